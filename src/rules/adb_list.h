@@ -26,6 +26,15 @@ typedef struct {
     const char *name; /* `file` in rules and messages; the path, for a file */
     adb_str_t   text; /* the bytes, packed or not; data NULL reads the file */
     bool        may_include; /* `name` is a local path, so !#include works */
+
+    /*
+     * If set, supplies each included file in place of the disk, once its path
+     * has been checked.  The bytes must last until adb_list_read() returns.
+     * A failure becomes a note on the !#include line.
+     */
+    adb_status_t (*load)(void *ctx, const char *path, adb_str_t *bytes,
+        adb_error_t *err);
+    void *load_ctx;
 } adb_list_source_t;
 
 
