@@ -22,8 +22,8 @@
  * request open, and call this again from "resume".  If the request is freed
  * first, "resume" is never called; posted requests are run after it.
  */
-ngx_int_t ngx_http_adblock_gate_admit(ngx_http_request_t *r,
-    ngx_http_event_handler_pt resume);
+ngx_int_t ngx_http_adblock_gate_admit(ngx_http_request_t       *r,
+                                      ngx_http_event_handler_pt resume);
 
 /*
  * Answers a request that names no origin (origin-form), in place of admitting
@@ -45,7 +45,8 @@ ngx_int_t ngx_http_adblock_gate_port(ngx_http_request_t *r, in_port_t port);
  * when a parent proxy will make the connection.
  */
 ngx_int_t ngx_http_adblock_gate_addresses(ngx_http_request_t *r,
-    ngx_addr_t *addrs, ngx_uint_t *n, in_port_t port, ngx_flag_t relayed);
+                                          ngx_addr_t *addrs, ngx_uint_t *n,
+                                          in_port_t port, ngx_flag_t relayed);
 
 /*
  * The value for ngx_peer_connection_t.local on every connection to "peer"
@@ -53,7 +54,7 @@ ngx_int_t ngx_http_adblock_gate_addresses(ngx_http_request_t *r,
  * other sites, it is a source address by which they know the proxy.
  */
 ngx_addr_t *ngx_http_adblock_gate_source(ngx_http_request_t *r,
-    struct sockaddr *peer);
+                                         struct sockaddr    *peer);
 
 /* Whether the request's connection was made from that source address. */
 ngx_flag_t ngx_http_adblock_gate_came_through(ngx_http_request_t *r);

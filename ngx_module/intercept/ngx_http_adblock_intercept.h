@@ -20,7 +20,7 @@
  * "adblock_intercept", and for exempt clients and hosts.
  */
 ngx_flag_t ngx_http_adblock_intercept_wanted(ngx_http_request_t *r,
-    ngx_str_t *host);
+                                             ngx_str_t          *host);
 
 /*
  * Takes over a wanted CONNECT that has passed every guard, with the reference
@@ -37,7 +37,7 @@ void ngx_http_adblock_intercept_start(ngx_http_request_t *r);
  * ngx_http_adblock_intercept_take().
  */
 ngx_int_t ngx_http_adblock_intercept_sniff(ngx_http_request_t *r);
-void ngx_http_adblock_intercept_take(ngx_http_request_t *r);
+void      ngx_http_adblock_intercept_take(ngx_http_request_t *r);
 
 /*
  * For a request inside an intercepted tunnel, sets its absolute URL (in the
@@ -54,14 +54,16 @@ ngx_int_t ngx_http_adblock_intercept_url(ngx_http_request_t *r, ngx_str_t *url);
  * without brackets).  Needs c->pool.  Returns NGX_OK or NGX_ERROR.
  */
 ngx_int_t ngx_http_adblock_intercept_secure(ngx_http_request_t *r,
-    ngx_connection_t *c, ngx_str_t *host);
+                                            ngx_connection_t   *c,
+                                            ngx_str_t          *host);
 
 /*
  * Answers 502 with the reason why that handshake failed; call it before
  * closing "c".  Returns the code to finalize the request with.
  */
 ngx_int_t ngx_http_adblock_intercept_refuse_origin(ngx_http_request_t *r,
-    ngx_connection_t *c, ngx_str_t *host);
+                                                   ngx_connection_t   *c,
+                                                   ngx_str_t          *host);
 
 /* The authority's certificate in PEM; empty if the server does not decrypt. */
 ngx_str_t ngx_http_adblock_intercept_ca(ngx_http_core_srv_conf_t *cscf);

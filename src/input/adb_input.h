@@ -25,20 +25,20 @@
 
 
 /* Lines of this many bytes or more are passed over, and reported as such. */
-#define ADB_INPUT_LINE_LIMIT  (256 * 1024)
+#define ADB_INPUT_LINE_LIMIT (256 * 1024)
 
 
-typedef struct adb_input_s  adb_input_t;
+typedef struct adb_input_s adb_input_t;
 
 typedef struct {
-    adb_str_t  text;            /* data is NULL at the end of the input */
-    uint64_t   number;          /* from 1 */
-    bool       too_long;        /* text is empty */
+    adb_str_t text;     /* data is NULL at the end of the input */
+    uint64_t  number;   /* from 1 */
+    bool      too_long; /* text is empty */
 } adb_input_line_t;
 
 typedef struct {
-    adb_str_t  text;            /* whole lines; data is NULL at the end */
-    bool       too_long;        /* stands for one such line; text is empty */
+    adb_str_t text;     /* whole lines; data is NULL at the end */
+    bool      too_long; /* stands for one such line; text is empty */
 } adb_input_batch_t;
 
 
@@ -50,7 +50,7 @@ adb_input_t *adb_input_open(const char *path, adb_error_t *err);
 
 /* The same for bytes that outlive the reader; the name is for messages. */
 adb_input_t *adb_input_open_memory(adb_str_t bytes, const char *name,
-    adb_error_t *err);
+                                   adb_error_t *err);
 
 /* Frees the reader.  Accepts NULL, and leaves standard input open. */
 void adb_input_close(adb_input_t *in);
@@ -66,7 +66,7 @@ uint64_t adb_input_offset(const adb_input_t *in);
  * call.  A line is given as soon as a pipe has delivered it.
  */
 adb_status_t adb_input_line(adb_input_t *in, adb_input_line_t *line,
-    adb_error_t *err);
+                            adb_error_t *err);
 
 /* Whether adb_input_line() can answer without waiting for more input. */
 bool adb_input_has_line(const adb_input_t *in);
@@ -77,15 +77,15 @@ bool adb_input_has_line(const adb_input_t *in);
  * adb_input_split_line().
  */
 adb_status_t adb_input_batch(adb_input_t *in, char *buf,
-    adb_input_batch_t *batch, adb_error_t *err);
+                             adb_input_batch_t *batch, adb_error_t *err);
 
 /* Reads up to size bytes into buf; *len is 0 only at the end. */
 adb_status_t adb_input_block(adb_input_t *in, char *buf, size_t size,
-    size_t *len, adb_error_t *err);
+                             size_t *len, adb_error_t *err);
 
 /* Appends the whole text to out; fails if it is longer than limit bytes. */
 adb_status_t adb_input_whole(adb_input_t *in, size_t limit, adb_buf_t *out,
-    adb_error_t *err);
+                             adb_error_t *err);
 
 /* Moves the first line of *text to *line.  False when *text is empty. */
 bool adb_input_split_line(adb_str_t *text, adb_str_t *line);

@@ -21,18 +21,18 @@
 
 /* Strings point into the line, as logged; an absent field is empty or 0. */
 typedef struct {
-    adb_str_t  method;
-    adb_str_t  url;             /* absolute, "/path", "host/path", or the
-                                   "host:port" of a CONNECT */
-    adb_str_t  vhost;           /* "host[:port]" logged before the client */
-    adb_str_t  referrer;
-    uint64_t   bytes;
-    unsigned   status;
+    adb_str_t method;
+    adb_str_t url;   /* absolute, "/path", "host/path", or the
+                        "host:port" of a CONNECT */
+    adb_str_t vhost; /* "host[:port]" logged before the client */
+    adb_str_t referrer;
+    uint64_t  bytes;
+    unsigned  status;
 } adb_log_record_t;
 
 typedef enum {
     ADB_LOG_RECORD,
-    ADB_LOG_BLANK,              /* white space, or a "#" comment */
+    ADB_LOG_BLANK, /* white space, or a "#" comment */
     ADB_LOG_UNREADABLE
 } adb_log_result_t;
 

@@ -14,26 +14,26 @@
 #include "base/adb_str.h"
 
 
-#define ADB_KEYWORD_RULE_LIMIT  1024        /* bytes in a keyword or an id */
+#define ADB_KEYWORD_RULE_LIMIT 1024 /* bytes in a keyword or an id */
 
 
 /* Strings point into the line. */
 typedef struct {
-    adb_str_t    keyword;
-    adb_str_t    id;            /* when empty, the line's number is the id */
-    const char  *problem;       /* why the line is bad; static text */
+    adb_str_t   keyword;
+    adb_str_t   id;      /* when empty, the line's number is the id */
+    const char *problem; /* why the line is bad; static text */
 } adb_keyword_rule_t;
 
 typedef enum {
     ADB_KEYWORD_RULE,
-    ADB_KEYWORD_BLANK,          /* or a comment */
+    ADB_KEYWORD_BLANK, /* or a comment */
     ADB_KEYWORD_BAD
 } adb_keyword_line_t;
 
 
 /* Parses a line without its end.  Allocates nothing. */
-adb_keyword_line_t adb_keyword_rule_parse(adb_str_t line,
-    adb_keyword_rule_t *rule);
+adb_keyword_line_t adb_keyword_rule_parse(adb_str_t           line,
+                                          adb_keyword_rule_t *rule);
 
 /*
  * Appends the text under which the rule is shown and counted, which holds no

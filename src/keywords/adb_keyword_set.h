@@ -20,41 +20,41 @@
 #include "base/adb_str.h"
 
 
-typedef struct adb_keyword_builder_s  adb_keyword_builder_t;
+typedef struct adb_keyword_builder_s adb_keyword_builder_t;
 
 /* A view of a blob.  It owns nothing, and threads may share it. */
 typedef struct {
-    const struct adb_keyword_node_s    *nodes;
-    const struct adb_keyword_output_s  *outputs;
-    const uint32_t                     *first_output;
-    const uint8_t                      *ranks;
-    const uint16_t                     *gbk;
-    uint64_t                            lists;      /* that have keywords */
-    uint32_t                            node_count;
+    const struct adb_keyword_node_s   *nodes;
+    const struct adb_keyword_output_s *outputs;
+    const uint32_t                    *first_output;
+    const uint8_t                     *ranks;
+    const uint16_t                    *gbk;
+    uint64_t                           lists; /* that have keywords */
+    uint32_t                           node_count;
 } adb_keyword_set_t;
 
 
 /* Returns NULL when memory runs out.  Freeing accepts NULL. */
 adb_keyword_builder_t *adb_keyword_builder_create(void);
-void adb_keyword_builder_free(adb_keyword_builder_t *builder);
+void                   adb_keyword_builder_free(adb_keyword_builder_t *builder);
 
 /*
  * Adds a copy of a keyword that adb_keyword_rule_parse() gave.  A keyword may
  * be added many times.  Running out of memory is reported on finishing.
  */
 void adb_keyword_builder_add(adb_keyword_builder_t *builder, adb_str_t keyword,
-    uint32_t value, uint64_t lists);
+                             uint32_t value, uint64_t lists);
 
 /* Appends the blob to out: nothing at all when there are no keywords. */
 adb_status_t adb_keyword_builder_finish(adb_keyword_builder_t *builder,
-    adb_buf_t *out, adb_error_t *err);
+                                        adb_buf_t *out, adb_error_t *err);
 
 /*
  * Validates a blob, which must outlive the set, so that searching it stays
  * in bounds, ends, and gives only values below value_limit.
  */
 adb_status_t adb_keyword_set_open(adb_keyword_set_t *set, adb_str_t blob,
-    uint32_t value_limit, adb_error_t *err);
+                                  uint32_t value_limit, adb_error_t *err);
 
 /*
  * Looks in a URL for a keyword of one of the lists, and gives the value of
@@ -63,7 +63,7 @@ adb_status_t adb_keyword_set_open(adb_keyword_set_t *set, adb_str_t blob,
  * nothing, and returns at once when no list of these has keywords.
  */
 bool adb_keyword_set_find(const adb_keyword_set_t *set, adb_str_t url,
-    uint64_t lists, uint32_t *value);
+                          uint64_t lists, uint32_t *value);
 
 
 #endif /* ADB_KEYWORD_SET_H */

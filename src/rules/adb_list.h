@@ -33,7 +33,7 @@ typedef struct {
      * A failure becomes a note on the !#include line.
      */
     adb_status_t (*load)(void *ctx, const char *path, adb_str_t *bytes,
-        adb_error_t *err);
+                         adb_error_t *err);
     void *load_ctx;
 } adb_list_source_t;
 
@@ -78,9 +78,9 @@ typedef struct {
     char              version[64]; /* "! Version:", likewise */
     uint32_t          expires;     /* "! Expires:" in seconds, or 0 */
     adb_list_syntax_t syntax;
-    uint32_t          includes;    /* files read through !#include */
-    uint32_t          rules;       /* given to the handler */
-    uint32_t          invalid;     /* the notes, by kind */
+    uint32_t          includes; /* files read through !#include */
+    uint32_t          rules;    /* given to the handler */
+    uint32_t          invalid;  /* the notes, by kind */
     uint32_t          unsupported;
     uint32_t          browser;
     uint32_t          excluded;
@@ -93,8 +93,9 @@ typedef struct {
  * all (HTML, UTF-16, binary); rules already delivered should then be dropped.
  * Blocks on files.  Safe on any thread.
  */
-adb_status_t adb_list_read(const adb_list_source_t *source,
-    const adb_list_handler_t *handler, adb_list_info_t *info, adb_error_t *err);
+adb_status_t adb_list_read(const adb_list_source_t  *source,
+                           const adb_list_handler_t *handler,
+                           adb_list_info_t *info, adb_error_t *err);
 
 /* "adblock", "hosts" or "domains", in static memory. */
 const char *adb_list_syntax_name(adb_list_syntax_t syntax);

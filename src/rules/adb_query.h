@@ -27,7 +27,7 @@ typedef bool (*adb_param_test_t)(void *ctx, const adb_param_t *param);
  * taken out, 0 when nothing is left.  Allocates nothing and cannot fail.
  */
 size_t adb_query_strip(adb_str_t query, char *out, adb_param_test_t unwanted,
-    void *ctx);
+                       void *ctx);
 
 
 #endif /* ADB_QUERY_H */

@@ -23,7 +23,7 @@
  * limits on matching.  NULL, with the reason in `err`, for a bad expression.
  */
 pcre2_code *adb_regex_compile(adb_str_t source, bool match_case,
-    adb_error_t *err);
+                              adb_error_t *err);
 
 
 #endif /* ADB_REGEX_H */

@@ -44,7 +44,7 @@ typedef enum {
  * pattern has anchors.  A regular expression keeps its case either way.
  */
 enum {
-    ADB_RULE_EXCEPTION = 1 << 0,     /* @@ */
+    ADB_RULE_EXCEPTION = 1 << 0, /* @@ */
     ADB_RULE_IMPORTANT = 1 << 1,
     ADB_RULE_BADFILTER = 1 << 2,
     ADB_RULE_MATCH_CASE = 1 << 3,
@@ -60,7 +60,7 @@ enum {
      * Exceptions that are matched against the page, whatever `types` holds
      * (which may be nothing), and then act on all of the page's requests.
      */
-    ADB_RULE_ALLOW_PAGE = 1 << 11,   /* $document, $urlblock */
+    ADB_RULE_ALLOW_PAGE = 1 << 11, /* $document, $urlblock */
     ADB_RULE_GENERICBLOCK = 1 << 12
 };
 
@@ -112,18 +112,18 @@ typedef struct {
 
 
 typedef struct {
-    adb_str_t            text; /* as written, less blanks and comment */
-    const char          *file; /* the list, or the file that it included */
-    uint32_t             line;
+    adb_str_t   text; /* as written, less blanks and comment */
+    const char *file; /* the list, or the file that it included */
+    uint32_t    line;
 
-    adb_form_t           form;
-    adb_str_t            pattern;
-    uint32_t             flags;
-    uint32_t             types;   /* 1 << adb_type_t, defaults applied */
-    uint32_t             methods; /* 1 << adb_method_t; 0 is any method */
-    adb_domains_t        from;    /* $domain: the page's host */
-    adb_domains_t        to;      /* the request's host */
-    adb_domains_t        denyallow; /* request hosts spared; none negated */
+    adb_form_t    form;
+    adb_str_t     pattern;
+    uint32_t      flags;
+    uint32_t      types;     /* 1 << adb_type_t, defaults applied */
+    uint32_t      methods;   /* 1 << adb_method_t; 0 is any method */
+    adb_domains_t from;      /* $domain: the page's host */
+    adb_domains_t to;        /* the request's host */
+    adb_domains_t denyallow; /* request hosts spared; none negated */
 
     adb_action_t         action;
     adb_str_t            value;    /* policy, parameter or stand-in's name */

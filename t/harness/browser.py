@@ -69,14 +69,17 @@ def chromium(proxy=None, arguments=()):
         switches.append("--no-proxy-server")
     else:
         bypass = ";".join(("<-loopback>",) + OWN_SERVICES)
-        switches += [f"--proxy-server={proxy}",
-                     f"--proxy-bypass-list={bypass}"]
+        switches += [
+            f"--proxy-server={proxy}",
+            f"--proxy-bypass-list={bypass}",
+        ]
     for switch in (*switches, *arguments):
         options.add_argument(switch)
 
     options.ignore_local_proxy_environment_variables()
-    driver = webdriver.Chrome(service=Service(_program("chromedriver")),
-                              options=options)
+    driver = webdriver.Chrome(
+        service=Service(_program("chromedriver")), options=options
+    )
     try:
         driver.set_page_load_timeout(60)
         yield driver

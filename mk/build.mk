@@ -1,0 +1,65 @@
+# The library and the command. src/ is compiled without nginx's headers.
+
+LIBRARIES := $(shell sed -n 's/^adblock_libraries="\(.*\)"/\1/p' config)
+
+ifeq ($(origin CC),default)
+CC := $(if $(shell command -v ccache),ccache )cc
+endif
+
+SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all \
+    -fno-omit-frame-pointer -O1
+
+CFLAGS ?= -O2 -g -fstack-protector-strong
+LDFLAGS ?= -Wl,-z,relro -Wl,-z,now
+
+ADB_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -Isrc
+ADB_CFLAGS := -Wall -Wextra -Werror -Wshadow -Wmissing-prototypes -Wvla \
+    -pthread -fPIC -fno-semantic-interposition -MMD -MP
+ADB_LIBS = -pthread -Wl,--as-needed $(shell pkg-config --libs $(LIBRARIES)) \
+    -lcrypt -lm
+
+FLAVOUR := $(CFLAGS) $(if $(SANITIZE),$(SANITIZERS))
+COMPILE = $(CC) $(ADB_CPPFLAGS) $(CPPFLAGS) $(ADB_CFLAGS) $(FLAVOUR)
+
+CLI_SOURCES := $(wildcard src/cli/*.c)
+LIB_SOURCES := $(filter-out $(CLI_SOURCES),$(wildcard src/*/*.c))
+LIBRARY := $(BUILD)/obj/libadblock.a
+
+# Each src/cli/cmd_NAME.c is a command.
+COMMANDS := $(sort $(patsubst src/cli/cmd_%.c,%,$(wildcard src/cli/cmd_*.c)))
+CLI_CPPFLAGS := '-DADB_COMMANDS(X)=$(foreach c,$(COMMANDS),X($(c)))'
+
+# $(call remember,TEXT) rewrites the target only when TEXT has changed.
+remember = @mkdir -p $(@D); echo '$(1)' | cmp -s - $@ || echo '$(1)' > $@
+.PHONY: FORCE
+
+# $(call library,DIR,COMPILER) builds DIR/libadblock.a.
+define library
+$(1)/%.o: %.c
+	@mkdir -p $$(@D)
+	@echo "  CC  $$@"
+	@$(2) $$(EXTRA) -c $$< -o $$@
+
+$(1)/sources: FORCE
+	$$(call remember,$(LIB_SOURCES) $(COMMANDS))
+
+$(1)/libadblock.a: $(LIB_SOURCES:%.c=$(1)/%.o) $(1)/sources
+	@rm -f $$@
+	@$(AR) rcs $$@ $$(filter %.o,$$^)
+
+-include $(wildcard $(1)/src/*/*.d $(1)/t/*/*.d $(1)/bench/*.d)
+endef
+
+$(eval $(call library,$(BUILD)/obj,$$(COMPILE) -fvisibility=hidden))
+
+$(BUILD)/obj/src/cli/main.o: EXTRA := $(CLI_CPPFLAGS)
+$(BUILD)/obj/src/cli/main.o: $(BUILD)/obj/sources
+
+LINK = @mkdir -p $(@D); echo "  LD  $@"; \
+    $(CC) $(FLAVOUR) $(LDFLAGS) $(filter %.o %.a,$^) $(ADB_LIBS) -o $@
+
+$(COMMAND): $(CLI_SOURCES:%.c=$(BUILD)/obj/%.o) $(LIBRARY)
+	$(LINK)
+
+$(BUILD)/bench/%: $(BUILD)/obj/bench/%.o $(LIBRARY)
+	$(LINK)

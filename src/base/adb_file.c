@@ -1,0 +1,124 @@
+/* Whole files: bounded reads and atomic writes. */
+
+#include "base/adb_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+
+#define ADB_FILE_BLOCK 65536
+
+
+static bool
+adb_file_drain(int fd, size_t max, adb_buf_t *buf)
+{
+    size_t  start = buf->len;
+    ssize_t n;
+
+    do {
+        if (!adb_buf_reserve(buf, ADB_FILE_BLOCK)) {
+            errno = ENOMEM;
+            return false;
+        }
+
+        n = TEMP_FAILURE_RETRY(
+            read(fd, buf->data + buf->len, buf->size - buf->len - 1));
+        if (n < 0) {
+            return false;
+        }
+
+        buf->len += n;
+
+        if (buf->len - start > max) {
+            errno = EFBIG;
+            return false;
+        }
+    } while (n > 0);
+
+    return true;
+}
+
+
+adb_status_t
+adb_file_read(const char *path, size_t max, adb_buf_t *buf, adb_error_t *err)
+{
+    int  fd = open(path, O_RDONLY | O_CLOEXEC);
+    bool done = fd != -1 && adb_file_drain(fd, max, buf);
+    int  cause = errno;
+
+    if (fd != -1) {
+        close(fd);
+    }
+
+    errno = cause;
+
+    return done ? ADB_OK : adb_fail_errno(err, "cannot read \"%s\"", path);
+}
+
+
+bool
+adb_file_write(int fd, adb_str_t data)
+{
+    ssize_t n;
+
+    while (data.len) {
+        n = TEMP_FAILURE_RETRY(write(fd, data.data, data.len));
+        if (n < 0) {
+            return false;
+        }
+
+        data = adb_str_skip(data, n);
+    }
+
+    return true;
+}
+
+
+/* Writes a temporary file, which "publish" then gives its final name. */
+static adb_status_t
+adb_file_put(const char *path, adb_str_t data, mode_t mode,
+             int (*publish)(const char *, const char *), adb_error_t *err)
+{
+    int  fd = -1, cause;
+    bool done;
+    char temp[PATH_MAX];
+
+    errno = ENAMETOOLONG;
+
+    if (snprintf(temp, sizeof(temp), "%s.tmp-XXXXXX", path) < PATH_MAX) {
+        fd = mkostemp(temp, O_CLOEXEC);
+    }
+
+    done = fd != -1 && adb_file_write(fd, data) && fchmod(fd, mode) == 0
+           && fsync(fd) == 0 && publish(temp, path) == 0;
+    cause = errno;
+
+    if (fd != -1) {
+        close(fd);
+        unlink(temp);
+    }
+
+    errno = cause;
+
+    return done ? ADB_OK : adb_fail_errno(err, "cannot write \"%s\"", path);
+}
+
+
+adb_status_t
+adb_file_replace(const char *path, adb_str_t data, mode_t mode,
+                 adb_error_t *err)
+{
+    return adb_file_put(path, data, mode, rename, err);
+}
+
+
+adb_status_t
+adb_file_create(const char *path, adb_str_t data, mode_t mode, adb_error_t *err)
+{
+    return adb_file_put(path, data, mode, link, err);
+}

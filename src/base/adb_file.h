@@ -1,0 +1,33 @@
+/* Whole files, as bytes. These calls block; errors name the path. */
+
+#ifndef ADB_FILE_H
+#define ADB_FILE_H
+
+#include "base/adb_buf.h"
+
+#include <sys/types.h>
+
+
+/*
+ * Appends a file of at most max bytes to *buf, which the caller frees in any
+ * case. After a failure errno tells why; it is EFBIG past max.
+ */
+adb_status_t adb_file_read(const char *path, size_t max, adb_buf_t *buf,
+                           adb_error_t *err);
+
+/* Writes all of data to fd. False, with errno set, when it cannot. */
+bool adb_file_write(int fd, adb_str_t data);
+
+/*
+ * Puts data at path with exactly the given mode, through a synced temporary
+ * file beside it: a reader, or a crash, finds the old file or the new one. A
+ * failure leaves the old one.
+ */
+adb_status_t adb_file_replace(const char *path, adb_str_t data, mode_t mode,
+                              adb_error_t *err);
+
+/* The same, but fails with EEXIST rather than replace anything. */
+adb_status_t adb_file_create(const char *path, adb_str_t data, mode_t mode,
+                             adb_error_t *err);
+
+#endif /* ADB_FILE_H */
