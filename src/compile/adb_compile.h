@@ -1,0 +1,67 @@
+/*
+ * Compiles named lists into an image.
+ *
+ *     create -> add, for each list -> finish -> free
+ *
+ * The same lists always give the same bytes.  A compiler blocks on files and
+ * has no lock; it may run on any thread.
+ */
+
+#ifndef ADB_COMPILE_H
+#define ADB_COMPILE_H
+
+#include "base/adb_buf.h"
+#include "base/adb_error.h"
+#include "match/adb_image.h"
+#include "rules/adb_list.h"
+
+
+/* The most rules in an image, over all of its lists. */
+#define ADB_COMPILE_MAX_RULES 16000000
+
+
+typedef struct adb_compiler_s adb_compiler_t;
+
+typedef enum {
+    ADB_FORMAT_ADBLOCK, /* with hosts files and domain lists */
+    ADB_FORMAT_KEYWORDS
+} adb_list_format_t;
+
+/* What becomes of a rule, as only the whole set of lists can show. */
+typedef enum {
+    ADB_FATE_DISABLED, /* by a badfilter, for clients who have both lists */
+    ADB_FATE_SPECIAL   /* it has no key, so every request has to try it */
+} adb_fate_t;
+
+/* `rule` lasts until the callback returns. */
+typedef void (*adb_fate_handler_t)(void *ctx, const adb_image_rule_t *rule,
+    adb_fate_t fate);
+
+
+/* NULL, with `err` set, when memory runs out.  Freeing accepts NULL. */
+adb_compiler_t *adb_compiler_create(adb_error_t *err);
+void adb_compiler_free(adb_compiler_t *compiler);
+
+/*
+ * Reads `source` as the next list, and keeps copies of what it needs.
+ * `observer` is shown every note and every network rule; it and `info` may be
+ * NULL.  On failure the list is not added at all, and the compiler can go on.
+ */
+adb_status_t adb_compiler_add(adb_compiler_t *compiler, adb_str_t name,
+    adb_list_format_t format, const adb_list_source_t *source,
+    const adb_list_handler_t *observer, adb_list_info_t *info,
+    adb_error_t *err);
+
+/* Asks adb_compiler_finish() to tell `handler` of rules' fates. */
+void adb_compiler_watch(adb_compiler_t *compiler, adb_fate_handler_t handler,
+    void *ctx);
+
+/*
+ * Writes the image to `image`, which is empty and which the caller frees
+ * whatever the result.  The compiler can then only be freed.
+ */
+adb_status_t adb_compiler_finish(adb_compiler_t *compiler, adb_buf_t *image,
+    adb_error_t *err);
+
+
+#endif /* ADB_COMPILE_H */

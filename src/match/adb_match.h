@@ -1,0 +1,82 @@
+/*
+ * Judges requests by the rules of an image.
+ *
+ * A matcher is the writable side of an image: scratch space, machine code for
+ * regular expressions, and a cache of sites.  It has no lock, so each thread
+ * needs its own.  Matching takes time linear in the URL and cannot fail.
+ */
+
+#ifndef ADB_MATCH_H
+#define ADB_MATCH_H
+
+#include <stdbool.h>
+
+#include "match/adb_image.h"
+#include "request/adb_request.h"
+#include "rules/adb_standin.h"
+
+
+typedef struct adb_matcher_s adb_matcher_t;
+
+/* Options of a matcher. */
+enum {
+    /*
+     * Compile each regular expression when a request first needs it, which
+     * makes creating cheap.  Without this, matching never allocates.
+     */
+    ADB_MATCHER_LAZY = 1 << 0,
+
+    /* Scan without vector instructions, whatever the processor has. */
+    ADB_MATCHER_PORTABLE = 1 << 1
+};
+
+typedef struct {
+    /* The rule that blocks, the exception that overrode it, or ADB_NO_RULE. */
+    adb_rule_id_t    rule;
+    bool             blocked;
+
+    /* Blocked by a rule that needs a party which, with no page, is a guess. */
+    bool             guessed;
+
+    /* What to serve in place of a blocked request; NONE for a refusal. */
+    adb_standin_id_t standin;
+
+    /* Allowed, and adb_match_strip() has $removeparam rules to apply. */
+    bool             strips;
+
+    /* Allowed, with this many policies to add: see adb_match_policy(). */
+    uint32_t         policies;
+} adb_verdict_t;
+
+
+/*
+ * `image` outlives the matcher.  NULL, with `err` set, when memory runs out.
+ * Freeing accepts NULL.
+ */
+adb_matcher_t *adb_matcher_create(const adb_image_t *image, unsigned options,
+    adb_error_t *err);
+void adb_matcher_free(adb_matcher_t *matcher);
+
+const adb_image_t *adb_matcher_image(const adb_matcher_t *matcher);
+
+/*
+ * Judges `request` as if the image held only `lists`: rules, exceptions and
+ * badfilters of the other lists have no effect.
+ */
+void adb_match(adb_matcher_t *matcher, const adb_request_t *request,
+    adb_list_set_t lists, adb_verdict_t *verdict);
+
+/*
+ * The next two belong to the matcher's latest verdict.
+ *
+ * Copies `query`, as it was sent and without "?", to `out`, which has
+ * query.len + 1 bytes, less the parameters that rules take out.  Returns the
+ * new length: query.len when none was, 0 when none is left.
+ */
+size_t adb_match_strip(adb_matcher_t *matcher, adb_str_t query, char *out);
+
+/* The nth Content-Security-Policy value to add, in the image's bytes. */
+adb_str_t adb_match_policy(const adb_matcher_t *matcher, uint32_t n);
+
+
+#endif /* ADB_MATCH_H */

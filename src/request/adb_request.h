@@ -1,0 +1,121 @@
+/*
+ * A request as rules see it: a URL, the page that asked for it, a type and a
+ * method.  A browser knows these; a proxy infers them from header fields.
+ *
+ * A request owns nothing.  It points into the buffers of its URLs.
+ */
+
+#ifndef ADB_REQUEST_H
+#define ADB_REQUEST_H
+
+#include <stdbool.h>
+
+#include "base/adb_str.h"
+#include "request/adb_url.h"
+
+
+/* Types and methods are stored in images, as bits. */
+typedef enum {
+    ADB_TYPE_OTHER,
+    ADB_TYPE_DOCUMENT,
+    ADB_TYPE_SUBDOCUMENT,
+    ADB_TYPE_SCRIPT,
+    ADB_TYPE_STYLESHEET,
+    ADB_TYPE_IMAGE,
+    ADB_TYPE_FONT,
+    ADB_TYPE_MEDIA,
+    ADB_TYPE_OBJECT,
+    ADB_TYPE_XMLHTTPREQUEST,
+    ADB_TYPE_WEBSOCKET,
+    ADB_TYPE_PING,
+    ADB_TYPE_COUNT
+} adb_type_t;
+
+typedef enum {
+    ADB_METHOD_GET,
+    ADB_METHOD_HEAD,
+    ADB_METHOD_POST,
+    ADB_METHOD_PUT,
+    ADB_METHOD_DELETE,
+    ADB_METHOD_OPTIONS,
+    ADB_METHOD_PATCH,
+    ADB_METHOD_CONNECT,
+    ADB_METHOD_OTHER,
+    ADB_METHOD_COUNT
+} adb_method_t;
+
+
+typedef struct {
+    adb_url_t    url;
+    adb_url_t    page;     /* meaningful only with has_page */
+    adb_type_t   type;
+    adb_method_t method;
+    bool         has_page;
+    bool         tunnel;   /* a CONNECT: only the host and port are known */
+    bool         cautious; /* the caller's: an unknown page is first-party */
+} adb_request_t;
+
+
+/* The values of the header fields that describe a request; empty if absent. */
+typedef struct {
+    adb_str_t method;
+    adb_str_t sec_fetch_dest;
+    adb_str_t accept;
+    adb_str_t origin;
+    adb_str_t referer;
+    adb_str_t upgrade;
+    adb_str_t content_type; /* "text/ping" marks a ping */
+} adb_request_fields_t;
+
+/* The room that adb_request_describe() needs for the page. */
+#define ADB_PAGE_ROOM(fields)                                                  \
+    ADB_URL_ROOM((fields)->origin.len + (fields)->referer.len)
+
+
+/* A request as a person asks about it.  Only `url` is required. */
+typedef struct {
+    adb_str_t url;  /* or "host:port", for a CONNECT */
+    adb_str_t page; /* a URL or a bare host */
+    adb_str_t type; /* a name; by default the extension decides */
+    adb_str_t method;
+} adb_question_t;
+
+/* The room that adb_request_parse() needs, and that for any question. */
+#define ADB_QUESTION_ROOM(q)                                                   \
+    (ADB_URL_ROOM((q)->url.len) + ADB_URL_ROOM((q)->page.len))
+#define ADB_QUESTION_MAX_ROOM (2 * ADB_URL_MAX_ROOM)
+
+
+/*
+ * Fills in all but request->url, which the caller has parsed, and clears
+ * `cautious`.  The page goes to `buf`.  A field that makes no sense counts as
+ * absent, so this cannot fail.
+ */
+void adb_request_describe(adb_request_t *request,
+    const adb_request_fields_t *fields, char *buf);
+
+/* The same for a CONNECT: type other, from an unknown page. */
+void adb_request_describe_tunnel(adb_request_t *request);
+
+/*
+ * Fills in all of `request`, using `buf`.  Returns NULL, or what is wrong
+ * with the question, in static memory.
+ */
+const char *adb_request_parse(adb_request_t *request,
+    const adb_question_t *question, char *buf);
+
+/*
+ * Finds a type by its name in rules or a browser's ("xhr", "css", "doc",
+ * "frame", "main_frame", "beacon" and so on), in any case.
+ */
+bool adb_type_find(adb_str_t name, adb_type_t *type);
+
+/* In any case; ADB_METHOD_OTHER for a name that is not listed above. */
+adb_method_t adb_method_find(adb_str_t name);
+
+/* "xmlhttprequest", "GET" and so on, in static memory. */
+const char *adb_type_name(adb_type_t type);
+const char *adb_method_name(adb_method_t method);
+
+
+#endif /* ADB_REQUEST_H */
