@@ -1,4 +1,3 @@
-
 /*
  * The one reader of users' files: a path, standard input or bytes in memory;
  * plain, gzip or zstd, told apart by content.
@@ -15,12 +14,7 @@
 #ifndef ADB_INPUT_H
 #define ADB_INPUT_H
 
-
-#include <stdbool.h>
-#include <stdint.h>
-
 #include "base/adb_buf.h"
-#include "base/adb_error.h"
 #include "base/adb_str.h"
 
 

@@ -1,4 +1,3 @@
-
 /*
  * The fields of one access log line.  Each line is recognised by itself, so
  * formats may be mixed:
@@ -11,10 +10,6 @@
 
 #ifndef ADB_LOG_H
 #define ADB_LOG_H
-
-
-#include <stdbool.h>
-#include <stdint.h>
 
 #include "base/adb_str.h"
 
