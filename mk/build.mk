@@ -16,7 +16,7 @@ ADB_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -Isrc
 ADB_CFLAGS := -Wall -Wextra -Werror -Wshadow -Wmissing-prototypes -Wvla \
     -pthread -fPIC -fno-semantic-interposition -MMD -MP
 ADB_LIBS = -pthread -Wl,--as-needed $(shell pkg-config --libs $(LIBRARIES)) \
-    -lcrypt -lm
+    -lunistring -lcrypt -lm
 
 FLAVOUR := $(CFLAGS) $(if $(SANITIZE),$(SANITIZERS))
 COMPILE = $(CC) $(ADB_CPPFLAGS) $(CPPFLAGS) $(ADB_CFLAGS) $(FLAVOUR)
