@@ -11,7 +11,7 @@
 #define ADB_COMPILE_H
 
 #include "base/adb_buf.h"
-#include "base/adb_error.h"
+#include "base/adb_base.h"
 #include "match/adb_image.h"
 #include "rules/adb_list.h"
 
@@ -35,12 +35,12 @@ typedef enum {
 
 /* `rule` lasts until the callback returns. */
 typedef void (*adb_fate_handler_t)(void *ctx, const adb_image_rule_t *rule,
-    adb_fate_t fate);
+                                   adb_fate_t fate);
 
 
 /* NULL, with `err` set, when memory runs out.  Freeing accepts NULL. */
 adb_compiler_t *adb_compiler_create(adb_error_t *err);
-void adb_compiler_free(adb_compiler_t *compiler);
+void            adb_compiler_free(adb_compiler_t *compiler);
 
 /*
  * Reads `source` as the next list, and keeps copies of what it needs.
@@ -48,20 +48,21 @@ void adb_compiler_free(adb_compiler_t *compiler);
  * NULL.  On failure the list is not added at all, and the compiler can go on.
  */
 adb_status_t adb_compiler_add(adb_compiler_t *compiler, adb_str_t name,
-    adb_list_format_t format, const adb_list_source_t *source,
-    const adb_list_handler_t *observer, adb_list_info_t *info,
-    adb_error_t *err);
+                              adb_list_format_t         format,
+                              const adb_list_source_t  *source,
+                              const adb_list_handler_t *observer,
+                              adb_list_info_t *info, adb_error_t *err);
 
 /* Asks adb_compiler_finish() to tell `handler` of rules' fates. */
 void adb_compiler_watch(adb_compiler_t *compiler, adb_fate_handler_t handler,
-    void *ctx);
+                        void *ctx);
 
 /*
  * Writes the image to `image`, which is empty and which the caller frees
  * whatever the result.  The compiler can then only be freed.
  */
 adb_status_t adb_compiler_finish(adb_compiler_t *compiler, adb_buf_t *image,
-    adb_error_t *err);
+                                 adb_error_t *err);
 
 
 #endif /* ADB_COMPILE_H */

@@ -12,7 +12,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "base/adb_error.h"
+#include "base/adb_base.h"
 #include "base/adb_str.h"
 
 
@@ -21,7 +21,7 @@
 /* Bit n stands for the list that was added nth, from 0. */
 typedef uint64_t adb_list_set_t;
 
-#define ADB_ALL_LISTS  UINT64_MAX
+#define ADB_ALL_LISTS   UINT64_MAX
 #define ADB_LIST_BIT(n) ((adb_list_set_t) 1 << (n))
 
 /* Rules are numbered from 0, in the order of lists and then of lines. */
@@ -93,7 +93,7 @@ adb_image_rule_t adb_image_rule(const adb_image_t *image, adb_rule_id_t rule);
 
 /* False when no list has this name. */
 bool adb_image_find_list(const adb_image_t *image, adb_str_t name,
-    uint32_t *list);
+                         uint32_t *list);
 
 /* "host", "shortcut", "short_shortcut" and so on, in static memory. */
 const char *adb_tier_name(adb_tier_t tier);

@@ -32,20 +32,20 @@ enum {
 
 typedef struct {
     /* The rule that blocks, the exception that overrode it, or ADB_NO_RULE. */
-    adb_rule_id_t    rule;
-    bool             blocked;
+    adb_rule_id_t rule;
+    bool          blocked;
 
     /* Blocked by a rule that needs a party which, with no page, is a guess. */
-    bool             guessed;
+    bool guessed;
 
     /* What to serve in place of a blocked request; NONE for a refusal. */
     adb_standin_id_t standin;
 
     /* Allowed, and adb_match_strip() has $removeparam rules to apply. */
-    bool             strips;
+    bool strips;
 
     /* Allowed, with this many policies to add: see adb_match_policy(). */
-    uint32_t         policies;
+    uint32_t policies;
 } adb_verdict_t;
 
 
@@ -54,8 +54,8 @@ typedef struct {
  * Freeing accepts NULL.
  */
 adb_matcher_t *adb_matcher_create(const adb_image_t *image, unsigned options,
-    adb_error_t *err);
-void adb_matcher_free(adb_matcher_t *matcher);
+                                  adb_error_t *err);
+void           adb_matcher_free(adb_matcher_t *matcher);
 
 const adb_image_t *adb_matcher_image(const adb_matcher_t *matcher);
 
@@ -64,7 +64,7 @@ const adb_image_t *adb_matcher_image(const adb_matcher_t *matcher);
  * badfilters of the other lists have no effect.
  */
 void adb_match(adb_matcher_t *matcher, const adb_request_t *request,
-    adb_list_set_t lists, adb_verdict_t *verdict);
+               adb_list_set_t lists, adb_verdict_t *verdict);
 
 /*
  * The next two belong to the matcher's latest verdict.

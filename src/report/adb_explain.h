@@ -16,7 +16,7 @@
  * no pointer into the image.  NULL when memory runs out.
  */
 json_t *adb_explain(adb_matcher_t *matcher, const adb_request_t *request,
-    adb_list_set_t lists);
+                    adb_list_set_t lists);
 
 
 #endif /* ADB_EXPLAIN_H */

@@ -31,7 +31,13 @@ typedef enum {
  * Allocates, briefly, only for a name that is not ASCII.
  */
 size_t adb_host_normalize(adb_str_t raw, char out[ADB_HOST_ROOM],
-    adb_host_kind_t *kind);
+                          adb_host_kind_t *kind);
+
+/*
+ * The length of the name that starts `text`, if it is spelled so already, or
+ * else 0.  Reads up to 16 bytes past the first that no name can hold.
+ */
+size_t adb_host_plain_name(const char *text);
 
 /* Whether `host` is `domain` or a subdomain of it.  Both are normalised. */
 bool adb_host_within(adb_str_t host, adb_str_t domain);

@@ -47,7 +47,7 @@ typedef enum {
 
 typedef struct {
     adb_url_t    url;
-    adb_url_t    page;     /* meaningful only with has_page */
+    adb_url_t    page; /* meaningful only with has_page */
     adb_type_t   type;
     adb_method_t method;
     bool         has_page;
@@ -91,8 +91,8 @@ typedef struct {
  * `cautious`.  The page goes to `buf`.  A field that makes no sense counts as
  * absent, so this cannot fail.
  */
-void adb_request_describe(adb_request_t *request,
-    const adb_request_fields_t *fields, char *buf);
+void adb_request_describe(adb_request_t              *request,
+                          const adb_request_fields_t *fields, char *buf);
 
 /* The same for a CONNECT: type other, from an unknown page. */
 void adb_request_describe_tunnel(adb_request_t *request);
@@ -101,8 +101,8 @@ void adb_request_describe_tunnel(adb_request_t *request);
  * Fills in all of `request`, using `buf`.  Returns NULL, or what is wrong
  * with the question, in static memory.
  */
-const char *adb_request_parse(adb_request_t *request,
-    const adb_question_t *question, char *buf);
+const char *adb_request_parse(adb_request_t        *request,
+                              const adb_question_t *question, char *buf);
 
 /*
  * Finds a type by its name in rules or a browser's ("xhr", "css", "doc",

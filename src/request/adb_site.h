@@ -16,7 +16,7 @@ typedef struct adb_sites_s adb_sites_t;
 
 /* NULL when memory runs out.  Freeing accepts NULL. */
 adb_sites_t *adb_sites_create(void);
-void adb_sites_free(adb_sites_t *sites);
+void         adb_sites_free(adb_sites_t *sites);
 
 /*
  * The end of the normalised `host` that is its site: all of it for an

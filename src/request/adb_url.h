@@ -46,7 +46,7 @@ typedef struct {
     adb_str_t       target;    /* path and query in the input; may be empty */
     adb_scheme_t    scheme;
     adb_host_kind_t host_kind;
-    uint16_t        port;      /* never 0: the scheme's default is filled in */
+    uint16_t        port; /* never 0: the scheme's default is filled in */
 } adb_url_t;
 
 
@@ -68,7 +68,7 @@ bool adb_url_parse_tunnel(adb_url_t *url, adb_str_t raw, char *buf);
  * starts with "/" or "?".  `buf` has ADB_URL_ROOM(target.len) bytes.
  */
 bool adb_url_assemble(adb_url_t *url, adb_scheme_t scheme, adb_str_t authority,
-    adb_str_t target, char *buf);
+                      adb_str_t target, char *buf);
 
 /*
  * Spells a piece of a path or query as a normalised URL does, dot segments

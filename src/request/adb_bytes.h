@@ -1,0 +1,58 @@
+/*
+ * Sixteen bytes at a time, in the compiler's own vector types, which every
+ * processor has or emulates.  A comparison gives all ones where it holds.
+ */
+
+#ifndef ADB_BYTES_H
+#define ADB_BYTES_H
+
+#include "base/adb_str.h"
+
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
+
+#define ADB_BYTES 16
+
+typedef unsigned char adb_bytes_t __attribute__((vector_size(ADB_BYTES)));
+typedef signed char   adb_truths_t __attribute__((vector_size(ADB_BYTES)));
+
+
+static inline adb_bytes_t
+adb_bytes_load(const char *p)
+{
+    adb_bytes_t v;
+
+    memcpy(&v, p, sizeof(v));
+
+    return v;
+}
+
+
+static inline adb_truths_t
+adb_bytes_between(adb_bytes_t v, unsigned char low, unsigned char high)
+{
+    return v - low <= (unsigned char) (high - low);
+}
+
+
+/* Bit n tells whether the comparison held for byte n. */
+static inline uint32_t
+adb_bytes_mask(adb_truths_t truths)
+{
+#ifdef __SSE2__
+    return (uint32_t) _mm_movemask_epi8((__m128i) truths);
+#else
+    uint32_t mask = 0;
+
+    for (unsigned i = 0; i < ADB_BYTES; i++) {
+        mask |= (uint32_t) (truths[i] & 1) << i;
+    }
+
+    return mask;
+#endif
+}
+
+
+#endif /* ADB_BYTES_H */

@@ -1,0 +1,310 @@
+/*
+ * Works out a request's type, method and page, from header fields or from a
+ * person's question.
+ */
+
+#include "request/adb_request.h"
+
+
+typedef struct {
+    adb_str_t  name;
+    adb_type_t type;
+} type_word_t;
+
+/* clang-format off */
+
+#define WORD(name, type) { ADB_STRING(name), ADB_TYPE_##type }
+#define END_OF_WORDS     { { NULL, 0 }, ADB_TYPE_OTHER }
+
+/* Each type's own name comes before its aliases, and common types first. */
+static const type_word_t names[] = {
+    WORD("image", IMAGE), WORD("script", SCRIPT),
+    WORD("xmlhttprequest", XMLHTTPREQUEST), WORD("stylesheet", STYLESHEET),
+    WORD("font", FONT), WORD("subdocument", SUBDOCUMENT), WORD("other", OTHER),
+    WORD("document", DOCUMENT), WORD("ping", PING), WORD("media", MEDIA),
+    WORD("object", OBJECT), WORD("websocket", WEBSOCKET),
+
+    WORD("xhr", XMLHTTPREQUEST), WORD("fetch", XMLHTTPREQUEST),
+    WORD("css", STYLESHEET), WORD("doc", DOCUMENT),
+    WORD("main_frame", DOCUMENT), WORD("frame", SUBDOCUMENT),
+    WORD("sub_frame", SUBDOCUMENT), WORD("beacon", PING),
+    WORD("imageset", IMAGE), WORD("object-subrequest", OBJECT),
+    END_OF_WORDS
+};
+
+/* Values of Sec-Fetch-Dest.  The rest, such as "manifest", are "other". */
+static const type_word_t destinations[] = {
+    WORD("image", IMAGE), WORD("script", SCRIPT), WORD("empty", XMLHTTPREQUEST),
+    WORD("style", STYLESHEET), WORD("font", FONT), WORD("document", DOCUMENT),
+    WORD("iframe", SUBDOCUMENT), WORD("frame", SUBDOCUMENT),
+    WORD("fencedframe", SUBDOCUMENT), WORD("audio", MEDIA),
+    WORD("video", MEDIA), WORD("track", MEDIA), WORD("object", OBJECT),
+    WORD("embed", OBJECT), WORD("worker", SCRIPT), WORD("sharedworker", SCRIPT),
+    WORD("serviceworker", SCRIPT), WORD("audioworklet", SCRIPT),
+    WORD("paintworklet", SCRIPT), WORD("json", SCRIPT),
+    WORD("websocket", WEBSOCKET),
+    END_OF_WORDS
+};
+
+/* How Accept starts. */
+static const type_word_t media_ranges[] = {
+    WORD("image/", IMAGE), WORD("text/html", DOCUMENT),
+    WORD("application/xhtml+xml", DOCUMENT), WORD("text/css", STYLESHEET),
+    WORD("application/json", XMLHTTPREQUEST),
+    WORD("text/event-stream", XMLHTTPREQUEST), WORD("text/javascript", SCRIPT),
+    WORD("application/javascript", SCRIPT), WORD("video/", MEDIA),
+    WORD("audio/", MEDIA), WORD("font/", FONT), WORD("application/font-", FONT),
+    END_OF_WORDS
+};
+
+static const type_word_t extensions[] = {
+    WORD("js", SCRIPT), WORD("mjs", SCRIPT), WORD("css", STYLESHEET),
+    WORD("png", IMAGE), WORD("jpg", IMAGE), WORD("jpeg", IMAGE),
+    WORD("gif", IMAGE), WORD("webp", IMAGE), WORD("svg", IMAGE),
+    WORD("avif", IMAGE), WORD("ico", IMAGE), WORD("bmp", IMAGE),
+    WORD("woff2", FONT), WORD("woff", FONT), WORD("ttf", FONT),
+    WORD("otf", FONT), WORD("eot", FONT), WORD("json", XMLHTTPREQUEST),
+    WORD("mp4", MEDIA), WORD("webm", MEDIA), WORD("mp3", MEDIA),
+    WORD("m4a", MEDIA), WORD("ogg", MEDIA), WORD("wav", MEDIA),
+    WORD("mov", MEDIA), WORD("flv", MEDIA), WORD("swf", OBJECT),
+    END_OF_WORDS
+};
+
+static const adb_str_t methods[ADB_METHOD_COUNT] = {
+    ADB_STRING("GET"), ADB_STRING("HEAD"), ADB_STRING("POST"),
+    ADB_STRING("PUT"), ADB_STRING("DELETE"), ADB_STRING("OPTIONS"),
+    ADB_STRING("PATCH"), ADB_STRING("CONNECT"), ADB_STRING("OTHER")
+};
+
+/* clang-format on */
+
+
+/* The entry for `name`, or the table's end, whose type is "other". */
+static const type_word_t *
+find_word(const type_word_t *word, adb_str_t name)
+{
+    while (word->name.data && !adb_str_eq_nocase(word->name, name)) {
+        word++;
+    }
+
+    return word;
+}
+
+
+bool
+adb_type_find(adb_str_t name, adb_type_t *type)
+{
+    const type_word_t *word = find_word(names, name);
+
+    *type = word->type;
+
+    return word->name.data != NULL;
+}
+
+
+const char *
+adb_type_name(adb_type_t type)
+{
+    const type_word_t *word = names;
+
+    while (word->name.data && word->type != type) {
+        word++;
+    }
+
+    return word->name.data;
+}
+
+
+adb_method_t
+adb_method_find(adb_str_t name)
+{
+    adb_method_t method = 0;
+
+    while (method < ADB_METHOD_OTHER
+           && !adb_str_eq_nocase(methods[method], name)) {
+        method++;
+    }
+
+    return method;
+}
+
+
+const char *
+adb_method_name(adb_method_t method)
+{
+    return methods[method].data;
+}
+
+
+static adb_type_t
+type_by_url(const adb_url_t *url)
+{
+    const char *end = url->path.data + url->path.len;
+    const char *dot = memrchr(url->path.data, '.', url->path.len);
+
+    if (url->scheme == ADB_SCHEME_WS || url->scheme == ADB_SCHEME_WSS) {
+        return ADB_TYPE_WEBSOCKET;
+    }
+
+    if (dot == NULL) {
+        return ADB_TYPE_OTHER;
+    }
+
+    return find_word(extensions, adb_str(dot + 1, (size_t) (end - dot - 1)))
+        ->type;
+}
+
+
+static adb_type_t
+type_by_fields(const adb_request_fields_t *fields, const adb_url_t *url)
+{
+    if (adb_str_eq_nocase(fields->upgrade, ADB_STR("websocket"))) {
+        return ADB_TYPE_WEBSOCKET;
+    }
+
+    if (adb_str_eq_nocase(fields->content_type, ADB_STR("text/ping"))) {
+        return ADB_TYPE_PING;
+    }
+
+    if (fields->sec_fetch_dest.len) {
+        return find_word(destinations, fields->sec_fetch_dest)->type;
+    }
+
+    for (const type_word_t *word = media_ranges; word->name.data; word++) {
+        if (adb_str_starts_nocase(fields->accept, word->name)) {
+            return word->type;
+        }
+    }
+
+    return type_by_url(url);
+}
+
+
+/* The page is Origin's; a Referer from that origin also tells its path. */
+static bool
+page_by_fields(adb_url_t *page, const adb_request_fields_t *fields, char *buf)
+{
+    adb_str_t origin = fields->origin, referer = fields->referer;
+
+    if (referer.len > origin.len && referer.data[origin.len] == '/'
+        && adb_str_starts(referer, origin) && adb_url_parse(page, referer, buf))
+    {
+        return true;
+    }
+
+    return (origin.len && adb_url_parse(page, origin, buf))
+           || (referer.len && adb_url_parse(page, referer, buf));
+}
+
+
+void
+adb_request_describe(adb_request_t *request, const adb_request_fields_t *fields,
+                     char *buf)
+{
+    request->type = type_by_fields(fields, &request->url);
+    request->method = adb_method_find(fields->method);
+    request->tunnel = false;
+    request->cautious = false;
+
+    if (request->type == ADB_TYPE_DOCUMENT) {
+        request->page = request->url;
+        request->has_page = true;
+
+    } else {
+        request->has_page = page_by_fields(&request->page, fields, buf);
+    }
+}
+
+
+void
+adb_request_describe_tunnel(adb_request_t *request)
+{
+    request->type = ADB_TYPE_OTHER;
+    request->method = ADB_METHOD_CONNECT;
+    request->has_page = false;
+    request->tunnel = true;
+    request->cautious = false;
+}
+
+
+/* What logs and browsers put for a page that is not on the web. */
+static bool
+names_no_page(adb_str_t page)
+{
+    return page.len == 0 || adb_str_eq(page, ADB_STR("-"))
+           || adb_str_eq(page, ADB_STR("null"));
+}
+
+
+static const char *
+parse_page(adb_request_t *request, adb_str_t page, char *buf)
+{
+    size_t slash;
+
+    request->has_page = !names_no_page(page);
+
+    if (!request->has_page || adb_url_parse(&request->page, page, buf)) {
+        return NULL;
+    }
+
+    slash = adb_str_index(page, '/');
+
+    if (!adb_str_contains(page, ADB_STR(":/"))
+        && adb_url_assemble(&request->page, ADB_SCHEME_HTTPS,
+                            adb_str_head(page, slash),
+                            adb_str_skip(page, slash), buf))
+    {
+        return NULL;
+    }
+
+    /* As in a Referer, "about:blank" and its like leave the page unknown. */
+    request->has_page = false;
+
+    if (adb_str_index(page, ':') < slash
+        && !adb_str_starts_nocase(page, ADB_STR("http")))
+    {
+        return NULL;
+    }
+
+    return "the page is neither a URL nor a host";
+}
+
+
+const char *
+adb_request_parse(adb_request_t *request, const adb_question_t *question,
+                  char *buf)
+{
+    adb_url_t *url = &request->url;
+
+    if (question->url.len > ADB_URL_MAX || question->page.len > ADB_URL_MAX) {
+        return "the URL or its page is longer than 64 KB";
+    }
+
+    if (!adb_url_parse(url, question->url, buf)) {
+        adb_request_describe_tunnel(request);
+
+        return adb_url_parse_tunnel(url, question->url, buf)
+                   ? NULL
+                   : "not an http, https, ws or wss URL, nor host:port";
+    }
+
+    if (question->type.len == 0) {
+        request->type = type_by_url(url);
+
+    } else if (!adb_type_find(question->type, &request->type)) {
+        return "unknown request type";
+    }
+
+    request->method = question->method.len ? adb_method_find(question->method)
+                                           : ADB_METHOD_GET;
+    request->tunnel = false;
+    request->cautious = false;
+
+    if (request->type == ADB_TYPE_DOCUMENT) {
+        request->page = *url;
+        request->has_page = true;
+        return NULL;
+    }
+
+    return parse_page(request, question->page, buf + url->text.len);
+}
