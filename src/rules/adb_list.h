@@ -10,7 +10,7 @@
 #ifndef ADB_LIST_H
 #define ADB_LIST_H
 
-#include "base/adb_error.h"
+#include "base/adb_base.h"
 #include "rules/adb_rule.h"
 
 

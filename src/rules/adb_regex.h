@@ -14,7 +14,7 @@
 #include <pcre2.h>
 #include <stdbool.h>
 
-#include "base/adb_error.h"
+#include "base/adb_base.h"
 #include "base/adb_str.h"
 
 

@@ -1,0 +1,227 @@
+/*
+ * Reads the options that make a rule do more than block: $redirect,
+ * $redirect-rule, $removeparam and $csp.  A rule has at most one of them.
+ *
+ * Lists come from strangers, and a policy is sent in a header field, so one
+ * that passes here is printable ASCII and cannot make a browser send reports.
+ */
+
+#include "rules/adb_parser.h"
+
+
+#define POLICY_MAX   4096
+#define PRIORITY_MAX 1000000
+
+
+static bool
+is_exception(const adb_parser_t *p)
+{
+    return p->rule.flags & ADB_RULE_EXCEPTION;
+}
+
+
+static bool
+set_action(adb_parser_t *p, adb_action_t action, adb_str_t value)
+{
+    if (p->rule.action != ADB_ACTION_BLOCK) {
+        return adb_parser_invalid(
+            p, "a rule can have only one of $redirect, $removeparam and $csp");
+    }
+
+    p->rule.action = action;
+    p->rule.value = value;
+
+    return true;
+}
+
+
+/* Takes ":5" or ":-1" off the end of *name. */
+static int32_t
+cut_priority(adb_str_t *name)
+{
+    const char *colon = memrchr(name->data, ':', name->len);
+    uint64_t    n;
+
+    if (colon == NULL) {
+        return 0;
+    }
+
+    adb_str_t digits = adb_str_skip(*name, (size_t) (colon - name->data) + 1);
+    bool      negative = adb_str_starts(digits, ADB_STR("-"));
+
+    if (!adb_str_to_uint(adb_str_skip(digits, negative), UINT64_MAX, &n)) {
+        return 0;
+    }
+
+    name->len = (size_t) (colon - name->data);
+    n = adb_min(n, PRIORITY_MAX);
+
+    return negative ? -(int32_t) n : (int32_t) n;
+}
+
+
+static bool
+parse_standin(adb_parser_t *p, adb_action_t action, adb_str_t name)
+{
+    adb_rule_t *rule = &p->rule;
+
+    if (!set_action(p, action, name)) {
+        return false;
+    }
+
+    if (name.len == 0) {
+        return is_exception(p)
+               || adb_parser_invalid(p, "a redirect needs a stand-in's name");
+    }
+
+    rule->priority = cut_priority(&name);
+
+    if (adb_standin_find(name, &rule->standin)) {
+        const adb_standin_t *standin = adb_standin(rule->standin);
+
+        rule->value = adb_cstr(standin ? standin->name : "none");
+
+        return true;
+    }
+
+    if (action == ADB_ACTION_REDIRECT_RULE) {
+        return adb_parser_skip(p, ADB_NOTE_UNSUPPORTED,
+                               "there is no stand-in named \"%.*s\"",
+                               ADB_EXCERPT(name));
+    }
+
+    /* It still blocks, as in uBlock Origin, and any real stand-in beats it. */
+    rule->priority = -PRIORITY_MAX - 1;
+
+    return true;
+}
+
+
+bool
+adb_parse_redirect(adb_parser_t *p, adb_str_t value)
+{
+    /* "@@...$redirect" cancels the stand-in and leaves the block. */
+    return parse_standin(
+        p, is_exception(p) ? ADB_ACTION_REDIRECT_RULE : ADB_ACTION_REDIRECT,
+        value);
+}
+
+
+bool
+adb_parse_redirect_rule(adb_parser_t *p, adb_str_t value)
+{
+    return parse_standin(p, ADB_ACTION_REDIRECT_RULE, value);
+}
+
+
+/* "|utm_" is short for "/^utm_/i". */
+static bool
+expand_prefix(adb_parser_t *p, adb_str_t *text)
+{
+    char *source = adb_parser_room(p, text->len);
+
+    if (source == NULL) {
+        return false;
+    }
+
+    memcpy(source, text->data, text->len);
+    source[0] = '^';
+    *text = adb_parser_keep(p, text->len);
+
+    return true;
+}
+
+
+bool
+adb_parse_removeparam(adb_parser_t *p, adb_str_t value)
+{
+    adb_param_selector_t *param = &p->rule.param;
+
+    if (!set_action(p, ADB_ACTION_REMOVEPARAM, value)) {
+        return false;
+    }
+
+    if (value.len == 0) {
+        param->kind = ADB_PARAM_ALL;
+        return true;
+    }
+
+    param->negated = value.data[0] == '~';
+    param->text = value = adb_str_skip(value, param->negated);
+    param->kind = ADB_PARAM_REGEX;
+
+    if (adb_str_starts(value, ADB_STR("|"))) {
+        return expand_prefix(p, &param->text)
+               && adb_parser_check_regex(p, param->text);
+    }
+
+    bool caseless = adb_str_ends(value, ADB_STR("/i"));
+
+    value.len -= caseless;
+
+    if (value.len > 2 && value.data[0] == '/' && value.data[value.len - 1] == '/')
+    {
+        param->match_case = !caseless;
+        param->text = adb_str(value.data + 1, value.len - 2);
+
+        return adb_parser_check_regex(p, param->text);
+    }
+
+    param->kind = ADB_PARAM_NAME;
+
+    if (value.len == 0 || adb_str_index(value, '|') < value.len) {
+        return adb_parser_invalid(
+            p, "$removeparam takes one name or a /regular expression/");
+    }
+
+    return true;
+}
+
+
+static bool
+asks_for_reports(adb_str_t policy)
+{
+    while (policy.len) {
+        adb_str_t group = adb_str_cut(&policy, ',');
+
+        while (group.len) {
+            adb_str_t directive = adb_str_trim(adb_str_cut(&group, ';'));
+
+            if (adb_str_starts_nocase(directive, ADB_STR("report-"))) {
+                return true;
+            }
+        }
+    }
+
+    return false;
+}
+
+
+bool
+adb_parse_csp(adb_parser_t *p, adb_str_t value)
+{
+    value = adb_str_trim(value);
+
+    if (value.len == 0 && !is_exception(p)) {
+        return adb_parser_invalid(p, "$csp needs a policy");
+    }
+
+    if (value.len > POLICY_MAX) {
+        return adb_parser_invalid(p, "the policy is longer than %d bytes",
+                                  POLICY_MAX);
+    }
+
+    for (size_t i = 0; i < value.len; i++) {
+        unsigned char c = (unsigned char) value.data[i];
+
+        if (c < ' ' || c > '~') {
+            return adb_parser_invalid(p, "a policy must be printable ASCII");
+        }
+    }
+
+    if (asks_for_reports(value)) {
+        return adb_parser_invalid(p, "a policy may not ask for reports");
+    }
+
+    return set_action(p, ADB_ACTION_CSP, value);
+}

@@ -1,0 +1,38 @@
+/*
+ * Tells what a line of a list is, by the line alone, so that formats can be
+ * mixed and need no declaring.
+ */
+
+#ifndef ADB_LINE_H
+#define ADB_LINE_H
+
+#include "base/adb_str.h"
+
+
+typedef enum {
+    ADB_LINE_BLANK,
+    ADB_LINE_COMMENT,
+    ADB_LINE_COSMETIC,   /* element hiding, a scriptlet or an HTML filter */
+    ADB_LINE_HOSTS,      /* an address, and then names */
+    ADB_LINE_NETWORK,
+    ADB_LINE_UNREADABLE  /* it has control characters, or is not UTF-8 */
+} adb_line_kind_t;
+
+
+/* Also trims *line, and takes a comment off the end of a rule. */
+adb_line_kind_t adb_line_classify(adb_str_t *line);
+
+/* Takes off blanks, no-break spaces, and the BOM that joining files leaves. */
+adb_str_t adb_line_trim(adb_str_t line);
+
+/* Takes the first word off *line, which is trimmed and is left so. */
+adb_str_t adb_line_cut_word(adb_str_t *line);
+
+/* Whether a line is a table's heading, such as "domain" or "ip,hostname". */
+bool adb_line_is_heading(adb_str_t line);
+
+/* Whether a hosts file has `name` for the machine's own sake: "localhost". */
+bool adb_line_is_boilerplate(adb_str_t name);
+
+
+#endif /* ADB_LINE_H */

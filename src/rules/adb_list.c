@@ -1,0 +1,445 @@
+/*
+ * Walks a list line by line, and into the files that it includes.
+ *
+ * A file is unpacked whole before its first line is read, so one that is
+ * damaged or too large is refused before any of its rules is delivered.
+ */
+
+#include "rules/adb_list.h"
+
+#include "base/adb_escape.h"
+#include "input/adb_input.h"
+#include "rules/adb_condition.h"
+#include "rules/adb_header.h"
+#include "rules/adb_include.h"
+#include "rules/adb_line.h"
+#include "rules/adb_parser.h"
+
+#include <stdlib.h>
+
+
+#define CONTINUATION ADB_STR(" \\")
+
+
+/* One file that is being read. */
+typedef struct {
+    char             name[PATH_MAX];
+    adb_buf_t        text;
+    adb_str_t        rest;
+    uint32_t         lines_read;
+    uint32_t         line;      /* where the current, maybe continued, one began */
+    uint32_t         if_line;   /* of the outermost open condition */
+    bool             has_rules; /* its head is behind us */
+    adb_conditions_t conditions;
+} file_t;
+
+typedef struct {
+    const adb_list_source_t  *source;
+    const adb_list_handler_t *handler;
+    adb_list_info_t          *info;
+    adb_error_t              *err;
+
+    adb_parser_t             *parser;
+    adb_buf_t                 joined; /* a continued line */
+    adb_buf_t                 reason; /* a note's, made printable */
+    size_t                    bytes;
+    uint32_t                  lines[ADB_SYNTAX_DOMAINS + 1];
+    adb_includes_t            includes;
+
+    file_t                   *file; /* the innermost of `files` */
+    file_t                    files[ADB_LIST_MAX_DEPTH + 1];
+} reader_t;
+
+
+const char *
+adb_list_syntax_name(adb_list_syntax_t syntax)
+{
+    static const char *const names[] = { "adblock", "hosts", "domains" };
+
+    return names[syntax];
+}
+
+
+static void
+note(reader_t *r, adb_note_kind_t kind, adb_str_t text, const char *reason)
+{
+    uint32_t *const counts[] = {
+        [ADB_NOTE_INVALID] = &r->info->invalid,
+        [ADB_NOTE_UNSUPPORTED] = &r->info->unsupported,
+        [ADB_NOTE_BROWSER] = &r->info->browser,
+        [ADB_NOTE_EXCLUDED] = &r->info->excluded,
+    };
+
+    adb_note_t note = { kind, r->file->name, r->file->line, text, reason };
+
+    (*counts[kind])++;
+
+    if (r->handler->note) {
+        r->handler->note(r->handler->ctx, &note);
+    }
+}
+
+
+/* The same, for a reason that quotes the list. */
+static void
+note_error(reader_t *r, adb_note_kind_t kind, adb_str_t text,
+    const adb_error_t *error)
+{
+    r->reason.len = 0;
+    adb_escape_text(&r->reason, adb_cstr(error->text));
+    adb_buf_add_char(&r->reason, '\0');
+
+    note(r, kind, text, r->reason.failed ? "out of memory" : r->reason.data);
+}
+
+
+/* Hands on what the parser made of a rule: the rule, or a note. */
+static adb_status_t
+deliver(reader_t *r, bool parsed)
+{
+    adb_rule_t *rule = &r->parser->rule;
+
+    if (!parsed) {
+        note_error(r, r->parser->problem, rule->text, &r->parser->reason);
+        return ADB_OK;
+    }
+
+    if (r->info->rules++ == ADB_LIST_MAX_RULES) {
+        return adb_fail(r->err, "%s has more than %d rules", r->source->name,
+                        ADB_LIST_MAX_RULES);
+    }
+
+    rule->file = r->file->name;
+    rule->line = r->file->line;
+
+    return r->handler->rule ? r->handler->rule(r->handler->ctx, rule, r->err)
+                            : ADB_OK;
+}
+
+
+static adb_status_t
+read_hosts_line(reader_t *r, adb_str_t line)
+{
+    adb_str_t names = line;
+    adb_str_t address = adb_line_cut_word(&names);
+
+    r->lines[ADB_SYNTAX_HOSTS]++;
+
+    while (names.len) {
+        adb_str_t name = adb_line_cut_word(&names);
+
+        if (!adb_line_is_boilerplate(name)
+            && deliver(r, adb_parse_hosts_name(r->parser, line, address, name))
+                   != ADB_OK)
+        {
+            return ADB_ERROR;
+        }
+    }
+
+    return ADB_OK;
+}
+
+
+static adb_status_t
+read_network_line(reader_t *r, adb_str_t line)
+{
+    adb_parser_t *p = r->parser;
+
+    p->names_only = r->lines[ADB_SYNTAX_ADBLOCK] == 0;
+
+    bool parsed = adb_parse_network(p, line);
+
+    r->lines[p->bare ? ADB_SYNTAX_DOMAINS : ADB_SYNTAX_ADBLOCK] += parsed;
+
+    return deliver(r, parsed);
+}
+
+
+/* Loads `bytes`, or with none the file `name`, as the innermost file. */
+static adb_status_t
+open_file(reader_t *r, const char *name, adb_str_t bytes, adb_error_t *err)
+{
+    file_t      *file = r->file ? r->file + 1 : r->files;
+    adb_input_t *in = bytes.data ? adb_input_open_memory(bytes, name, err)
+                                 : adb_input_open(name, err);
+
+    if (in == NULL) {
+        return ADB_ERROR;
+    }
+
+    *file = (file_t){ 0 };
+    strncat(file->name, adb_input_name(in), sizeof(file->name) - 1);
+
+    adb_status_t status =
+        adb_input_whole(in, ADB_LIST_MAX_BYTES - r->bytes, &file->text, err);
+
+    adb_input_close(in);
+    r->bytes = adb_min(r->bytes + file->text.len, ADB_LIST_MAX_BYTES);
+    file->rest = adb_buf_str(&file->text);
+
+    if (status != ADB_OK
+        || adb_header_check(file->name, file->rest, err) != ADB_OK)
+    {
+        adb_buf_free(&file->text);
+        return ADB_ERROR;
+    }
+
+    r->file = file;
+
+    return ADB_OK;
+}
+
+
+static void
+close_file(reader_t *r)
+{
+    adb_buf_free(&r->file->text);
+    r->file = r->file == r->files ? NULL : r->file - 1;
+}
+
+
+static adb_status_t
+include(reader_t *r, adb_str_t target, adb_error_t *err)
+{
+    const adb_list_source_t *source = r->source;
+    adb_str_t                bytes = { 0 };
+    char                     path[PATH_MAX];
+
+    if (!source->may_include) {
+        return adb_fail(err, "only a local file can include another");
+    }
+
+    if (r->file == &r->files[ADB_LIST_MAX_DEPTH]) {
+        return adb_fail(err, "includes nest more than %d deep",
+                        ADB_LIST_MAX_DEPTH);
+    }
+
+    if (adb_include_admit(&r->includes, r->file->name, target, path, err)
+        != ADB_OK)
+    {
+        return ADB_ERROR;
+    }
+
+    if (source->load) {
+        if (source->load(source->load_ctx, path, &bytes, err) != ADB_OK) {
+            return ADB_ERROR;
+        }
+
+        bytes = bytes.len ? bytes : ADB_STR("");
+    }
+
+    if (open_file(r, path, bytes, err) != ADB_OK) {
+        return ADB_ERROR;
+    }
+
+    r->info->includes++;
+
+    return ADB_OK;
+}
+
+
+/* Takes "!#name" off *line, if that is its first word. */
+static bool
+take_directive(adb_str_t *line, adb_str_t name)
+{
+    if (!adb_str_starts_nocase(*line, name)
+        || (line->len > name.len && !strchr(" \t(", line->data[name.len])))
+    {
+        return false;
+    }
+
+    *line = adb_str_trim(adb_str_skip(*line, name.len));
+
+    return true;
+}
+
+
+static void
+read_comment(reader_t *r, adb_str_t line)
+{
+    file_t           *file = r->file;
+    adb_conditions_t *conditions = &file->conditions;
+    adb_str_t         argument = line;
+    const char       *problem = NULL;
+    adb_error_t       error;
+
+    if (take_directive(&argument, ADB_STR("!#if"))) {
+        file->if_line = conditions->depth ? file->if_line : file->line;
+        problem = adb_condition_if(conditions, argument);
+
+    } else if (take_directive(&argument, ADB_STR("!#else"))) {
+        problem = adb_condition_else(conditions);
+
+    } else if (take_directive(&argument, ADB_STR("!#endif"))) {
+        problem = adb_condition_endif(conditions);
+
+    } else if (take_directive(&argument, ADB_STR("!#include"))) {
+        if (adb_conditions_hold(conditions)
+            && include(r, argument, &error) != ADB_OK)
+        {
+            note_error(r, ADB_NOTE_INVALID, line, &error);
+        }
+
+    } else if (file == r->files && !file->has_rules) {
+        adb_header_read(r->info, line);
+    }
+
+    if (problem) {
+        note(r, ADB_NOTE_INVALID, line, problem);
+    }
+}
+
+
+static adb_status_t
+read_line(reader_t *r, adb_str_t line)
+{
+    adb_line_kind_t kind = adb_line_classify(&line);
+    bool            first = !r->file->has_rules;
+
+    if (kind == ADB_LINE_BLANK) {
+        return ADB_OK;
+    }
+
+    if (kind == ADB_LINE_COMMENT) {
+        read_comment(r, line);
+        return ADB_OK;
+    }
+
+    r->file->has_rules = true;
+
+    if (!adb_conditions_hold(&r->file->conditions)) {
+        note(r, ADB_NOTE_EXCLUDED, line, "under an !#if that is false here");
+
+    } else if (line.len >= ADB_LIST_MAX_LINE) {
+        note(r, ADB_NOTE_INVALID, line, "the line is 256 KB or longer");
+
+    } else if (kind == ADB_LINE_COSMETIC) {
+        r->lines[ADB_SYNTAX_ADBLOCK]++;
+        note(r, ADB_NOTE_BROWSER, line,
+             "element hiding, scriptlets and HTML filters need a browser");
+
+    } else if (kind == ADB_LINE_UNREADABLE) {
+        note(r, ADB_NOTE_INVALID, line,
+             "the line has control characters, or is not UTF-8");
+
+    } else if (kind == ADB_LINE_HOSTS) {
+        return read_hosts_line(r, line);
+
+    } else if (!first || !adb_line_is_heading(line)) {
+        return read_network_line(r, line);
+    }
+
+    return ADB_OK;
+}
+
+
+/* A line that ends in " \" goes on in the next, if that one is indented. */
+static bool
+is_continued(const file_t *file, adb_str_t line)
+{
+    return file->rest.len
+           && (file->rest.data[0] == ' ' || file->rest.data[0] == '\t')
+           && adb_str_ends(adb_str_trim(line), CONTINUATION);
+}
+
+
+/* False at the end of the innermost file. */
+static bool
+next_line(reader_t *r, adb_str_t *line)
+{
+    file_t *file = r->file;
+
+    if (!adb_input_split_line(&file->rest, line)) {
+        return false;
+    }
+
+    file->line = ++file->lines_read;
+
+    if (adb_likely(!is_continued(file, *line))) {
+        return true;
+    }
+
+    r->joined.len = 0;
+
+    do {
+        *line = adb_str_trim(*line);
+        line->len -= CONTINUATION.len;
+        adb_buf_add(&r->joined, adb_str_trim(*line));
+        adb_input_split_line(&file->rest, line);
+        file->lines_read++;
+    } while (is_continued(file, *line));
+
+    adb_buf_add(&r->joined, adb_str_trim(*line));
+    *line = adb_buf_str(&r->joined);
+
+    return true;
+}
+
+
+static adb_status_t
+read_files(reader_t *r)
+{
+    adb_str_t line;
+
+    while (r->file) {
+        if (!next_line(r, &line)) {
+            if (r->file->conditions.depth) {
+                r->file->line = r->file->if_line;
+                note(r, ADB_NOTE_INVALID, ADB_STR("!#if"), "!#if has no !#endif");
+            }
+
+            close_file(r);
+
+        } else if (r->joined.failed) {
+            return adb_fail_memory(r->err);
+
+        } else if (read_line(r, line) != ADB_OK) {
+            return ADB_ERROR;
+        }
+    }
+
+    for (unsigned i = 0; i < adb_countof(r->lines); i++) {
+        if (r->lines[i] > r->lines[r->info->syntax]) {
+            r->info->syntax = (adb_list_syntax_t) i;
+        }
+    }
+
+    return ADB_OK;
+}
+
+
+adb_status_t
+adb_list_read(const adb_list_source_t *source,
+    const adb_list_handler_t *handler, adb_list_info_t *info, adb_error_t *err)
+{
+    reader_t r = { .source = source,
+                   .handler = handler,
+                   .info = info,
+                   .err = err,
+                   .includes.list = source->name };
+
+    *info = (adb_list_info_t){ 0 };
+
+    /* Large, but only the pages that a rule touches are ever mapped. */
+    r.parser = malloc(sizeof(adb_parser_t));
+
+    if (r.parser == NULL) {
+        return adb_fail_memory(err);
+    }
+
+    adb_status_t status = open_file(&r, source->name, source->text, err);
+
+    if (status == ADB_OK) {
+        status = read_files(&r);
+    }
+
+    while (r.file) {
+        close_file(&r);
+    }
+
+    adb_buf_free(&r.joined);
+    adb_buf_free(&r.reason);
+    free(r.parser);
+
+    return status;
+}

@@ -1,0 +1,258 @@
+/*
+ * Puts a network rule together: splits it into pattern and options, and then
+ * settles the request types, which depend on both.
+ */
+
+#include "rules/adb_parser.h"
+
+#include "rules/adb_regex.h"
+
+
+#define PAGE_FLAGS  (ADB_RULE_ALLOW_PAGE | ADB_RULE_GENERICBLOCK)
+#define FRAME_TYPES (ADB_TYPE_BIT(DOCUMENT) | ADB_TYPE_BIT(SUBDOCUMENT))
+
+
+void
+adb_parser_begin(adb_parser_t *p, adb_str_t text)
+{
+    /* Copying these is quicker than the string instruction that clears. */
+    static const adb_rule_t    no_rule;
+    static const adb_options_t no_options;
+
+    p->rule = no_rule;
+    p->rule.text = text;
+    p->options = no_options;
+    p->bare = false;
+    p->domains_used = 0;
+    p->scratch_used = 0;
+}
+
+
+char *
+adb_parser_room(adb_parser_t *p, size_t size)
+{
+    if (size > sizeof(p->scratch) - p->scratch_used) {
+        (void) adb_parser_invalid(p, "the rule is too long once normalised");
+        return NULL;
+    }
+
+    return p->scratch + p->scratch_used;
+}
+
+
+adb_str_t
+adb_parser_keep(adb_parser_t *p, size_t len)
+{
+    p->scratch_used += len;
+
+    return adb_str(p->scratch + p->scratch_used - len, len);
+}
+
+
+bool
+adb_parser_unescape(adb_parser_t *p, adb_str_t *text, const char *special)
+{
+    if (adb_str_index(*text, '\\') == text->len) {
+        return true;
+    }
+
+    char  *out = adb_parser_room(p, text->len);
+    size_t len = 0;
+
+    if (out == NULL) {
+        return false;
+    }
+
+    for (size_t i = 0; i < text->len; i++) {
+        if (text->data[i] == '\\' && i + 1 < text->len
+            && strchr(special, text->data[++i]) == NULL)
+        {
+            out[len++] = '\\';
+        }
+
+        out[len++] = text->data[i];
+    }
+
+    *text = adb_parser_keep(p, len);
+
+    return true;
+}
+
+
+bool
+adb_parser_check_regex(adb_parser_t *p, adb_str_t source)
+{
+    if (source.len > ADB_PATTERN_MAX) {
+        return adb_parser_invalid(
+            p, "the regular expression is longer than %d bytes",
+            ADB_PATTERN_MAX);
+    }
+
+    pcre2_code *code = adb_regex_compile(source, false, &p->reason);
+
+    if (code == NULL) {
+        p->problem = ADB_NOTE_INVALID;
+        return false;
+    }
+
+    pcre2_code_free(code);
+
+    return true;
+}
+
+
+/* "||ads.test" and "||ads.test/" name only a host, as "||ads.test^" does. */
+static bool
+names_only_a_host(const adb_rule_t *rule)
+{
+    char      host[ADB_HOST_ROOM];
+    adb_str_t name = rule->pattern;
+
+    if (rule->form != ADB_FORM_PATTERN) {
+        return rule->form != ADB_FORM_REGEX && rule->form != ADB_FORM_ANY;
+    }
+
+    if (adb_str_ends(name, ADB_STR("/"))) {
+        name.len--;
+    }
+
+    return (rule->flags & ~ADB_RULE_BADFILTER) == ADB_RULE_ANCHOR_HOST
+           && adb_str_index(name, '.') < name.len
+           && adb_host_normalize(name, host, NULL) == name.len;
+}
+
+
+/*
+ * The types of a rule that names none.  Such a rule does not block a page that
+ * the user opens, unless it is about the page's host and nothing else.
+ */
+static uint32_t
+default_types(const adb_parser_t *p)
+{
+    const adb_rule_t *rule = &p->rule;
+
+    if (rule->action == ADB_ACTION_CSP) {
+        return FRAME_TYPES;
+    }
+
+    if ((rule->flags & ADB_RULE_EXCEPTION)
+        || rule->action == ADB_ACTION_REMOVEPARAM
+        || (!p->options.any && names_only_a_host(rule)))
+    {
+        return ADB_TYPES_ALL;
+    }
+
+    return ADB_TYPES_ALL & ~ADB_TYPE_BIT(DOCUMENT);
+}
+
+
+/* Types add up, so "$script,popup" is left with its half that we can do. */
+static bool
+settle_types(adb_parser_t *p)
+{
+    adb_rule_t          *rule = &p->rule;
+    const adb_options_t *options = &p->options;
+    uint32_t             types = options->all ? ADB_TYPES_ALL : options->types;
+
+    if (types == 0 && (rule->flags & PAGE_FLAGS)) {
+        return true;
+    }
+
+    if (types == 0 && options->browser_only.len) {
+        return adb_parser_skip(p, ADB_NOTE_BROWSER, "$%.*s needs a browser",
+                               ADB_FMT(options->browser_only));
+    }
+
+    rule->types = (types ? types : default_types(p)) & ~options->not_types;
+
+    if (rule->action == ADB_ACTION_CSP && (rule->types & ~FRAME_TYPES)) {
+        return adb_parser_invalid(p, "$csp applies only to pages and frames");
+    }
+
+    if (rule->types == 0) {
+        return adb_parser_invalid(p, "the options exclude every request type");
+    }
+
+    if ((rule->flags & ADB_RULE_EXCEPTION) && rule->action == ADB_ACTION_BLOCK
+        && (options->types & rule->types & ADB_TYPE_BIT(DOCUMENT)))
+    {
+        rule->flags |= ADB_RULE_ALLOW_PAGE;
+    }
+
+    return true;
+}
+
+
+static bool
+check_combination(adb_parser_t *p)
+{
+    const adb_rule_t *rule = &p->rule;
+
+    if ((rule->flags & PAGE_FLAGS)
+        && (!(rule->flags & ADB_RULE_EXCEPTION)
+            || rule->action != ADB_ACTION_BLOCK))
+    {
+        return adb_parser_invalid(
+            p, "$genericblock and $urlblock belong in a plain @@ rule");
+    }
+
+    if (rule->form == ADB_FORM_ANY && rule->denyallow.count
+        && rule->from.count == 0)
+    {
+        return adb_parser_invalid(p, "$denyallow needs $domain or a pattern");
+    }
+
+    return true;
+}
+
+
+bool
+adb_parse_network(adb_parser_t *p, adb_str_t line)
+{
+    adb_parser_begin(p, line);
+
+    if (adb_str_starts(line, ADB_STR("@@"))) {
+        p->rule.flags = ADB_RULE_EXCEPTION;
+        line = adb_str_skip(line, 2);
+    }
+
+    size_t dollar = adb_options_offset(line);
+
+    if (dollar < line.len
+        && !adb_parse_options(p, adb_str_skip(line, dollar + 1)))
+    {
+        return false;
+    }
+
+    return adb_parse_pattern(p, adb_str_head(line, dollar))
+           && check_combination(p) && settle_types(p);
+}
+
+
+bool
+adb_parse_hosts_name(adb_parser_t *p, adb_str_t line, adb_str_t address,
+    adb_str_t name)
+{
+    adb_parser_begin(p, line);
+    p->rule.types = ADB_TYPES_ALL;
+
+    if (!adb_parse_name(p, name, ADB_FORM_EXACT_HOST)) {
+        return false;
+    }
+
+    /* Each name gets a text of its own, rather than a copy of the line. */
+    if (line.len > address.len + 1 + name.len) {
+        char *text = adb_parser_room(p, address.len + 1 + name.len);
+
+        if (text == NULL) {
+            return false;
+        }
+
+        memcpy(text, address.data, address.len);
+        text[address.len] = ' ';
+        memcpy(text + address.len + 1, name.data, name.len);
+        p->rule.text = adb_parser_keep(p, address.len + 1 + name.len);
+    }
+
+    return true;
+}

@@ -1,0 +1,121 @@
+/*
+ * The inside of the rule parser, shared by the files that read each part of a
+ * network rule:
+ *
+ *     @@ ||ads.test/a.js $ script,domain= a.test|~b.test
+ *        adb_pattern.c     adb_option.c   adb_domain.c
+ *
+ * A function that returns bool has, when it returns false, left the reason in
+ * the parser.  What a rule needs beyond its line comes from `scratch`, which
+ * each rule uses afresh, so parsing allocates nothing.
+ */
+
+#ifndef ADB_PARSER_H
+#define ADB_PARSER_H
+
+#include "rules/adb_list.h"
+
+
+/* Entries in all of one rule's domain lists. */
+#define ADB_DOMAINS_MAX 16384
+
+#define ADB_TYPES_ALL     ((1u << ADB_TYPE_COUNT) - 1)
+#define ADB_TYPE_BIT(name) (1u << ADB_TYPE_##name)
+
+
+/* What a rule's options said, before the defaults are applied. */
+typedef struct {
+    uint32_t  types;
+    uint32_t  not_types;
+    bool      all;          /* $all */
+    bool      any;          /* there is an option besides $badfilter */
+    bool      conditional;  /* ...that is neither a plain type nor a party */
+    adb_str_t browser_only; /* an option such as $popup, by name */
+    adb_str_t inline_policy; /* what $inline-script and $inline-font ask */
+} adb_options_t;
+
+typedef struct {
+    adb_rule_t      rule;
+    adb_options_t   options;
+    bool            names_only; /* the list has shown no Adblock syntax yet */
+    bool            bare;       /* the rule is a name and nothing else */
+
+    adb_note_kind_t problem;
+    adb_error_t     reason;
+
+    size_t          domains_used;
+    size_t          scratch_used;
+    adb_domain_t    domains[ADB_DOMAINS_MAX];
+    char            scratch[4 * ADB_LIST_MAX_LINE];
+} adb_parser_t;
+
+
+/* Each leaves a reason, and is false. */
+#define adb_parser_skip(p, kind, ...)                                          \
+    ((p)->problem = (kind), adb_error_set(&(p)->reason, false, __VA_ARGS__),   \
+     false)
+#define adb_parser_invalid(p, ...)                                             \
+    adb_parser_skip(p, ADB_NOTE_INVALID, __VA_ARGS__)
+
+/* The two arguments of "%.*s", for quoting a part of a rule in a reason. */
+#define ADB_EXCERPT(s) ADB_FMT(adb_str_head(s, 64))
+
+
+/* adb_parser.c */
+
+/* Forgets the last rule, and starts one that reads `text`. */
+void adb_parser_begin(adb_parser_t *p, adb_str_t text);
+
+/* Parses a trimmed line that is neither a comment nor a hosts line. */
+bool adb_parse_network(adb_parser_t *p, adb_str_t line);
+
+/* Parses one of the names that follow `address` on a hosts line. */
+bool adb_parse_hosts_name(adb_parser_t *p, adb_str_t line, adb_str_t address,
+    adb_str_t name);
+
+/*
+ * Room for `size` bytes, or NULL with a reason.  adb_parser_keep() then makes
+ * the first `len` of them last as long as the rule.
+ */
+char *adb_parser_room(adb_parser_t *p, size_t size);
+adb_str_t adb_parser_keep(adb_parser_t *p, size_t len);
+
+/* Drops the backslash before each of the `special` characters in *text. */
+bool adb_parser_unescape(adb_parser_t *p, adb_str_t *text, const char *special);
+
+/* Checks that `source` is a regular expression that the matcher can run. */
+bool adb_parser_check_regex(adb_parser_t *p, adb_str_t source);
+
+
+/* adb_pattern.c */
+
+/* Sets the form, the pattern and the anchors.  The options come first. */
+bool adb_parse_pattern(adb_parser_t *p, adb_str_t text);
+
+/* Reads a name, with or without "*" labels; a plain one gets `form`. */
+bool adb_parse_name(adb_parser_t *p, adb_str_t name, adb_form_t form);
+
+
+/* adb_option.c */
+
+/* The offset of the "$" that starts a rule's options, or text.len. */
+size_t adb_options_offset(adb_str_t text);
+
+bool adb_parse_options(adb_parser_t *p, adb_str_t text);
+
+
+/* adb_action.c: the options that set the action.  `value` may be empty. */
+
+bool adb_parse_redirect(adb_parser_t *p, adb_str_t value);
+bool adb_parse_redirect_rule(adb_parser_t *p, adb_str_t value);
+bool adb_parse_removeparam(adb_parser_t *p, adb_str_t value);
+bool adb_parse_csp(adb_parser_t *p, adb_str_t value);
+
+
+/* adb_domain.c */
+
+bool adb_parse_host(adb_parser_t *p, adb_str_t raw, adb_str_t *host);
+bool adb_parse_domains(adb_parser_t *p, adb_str_t text, adb_domains_t *list);
+
+
+#endif /* ADB_PARSER_H */
