@@ -159,8 +159,8 @@ adb_parse_removeparam(adb_parser_t *p, adb_str_t value)
 
     value.len -= caseless;
 
-    if (value.len > 2 && value.data[0] == '/' && value.data[value.len - 1] == '/')
-    {
+    if (value.len > 2 && value.data[0] == '/'
+        && value.data[value.len - 1] == '/') {
         param->match_case = !caseless;
         param->text = adb_str(value.data + 1, value.len - 2);
 

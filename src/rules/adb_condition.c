@@ -129,8 +129,9 @@ adb_condition_if(adb_conditions_t *c, adb_str_t expression)
     c->broken = e.broken || e.rest.len;
     c->false_at = value && !c->broken ? 0 : c->depth;
 
-    return c->broken ? "the condition cannot be read, so all under it is skipped"
-                     : NULL;
+    return c->broken
+               ? "the condition cannot be read, so all under it is skipped"
+               : NULL;
 }
 
 

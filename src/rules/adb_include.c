@@ -58,8 +58,7 @@ check_real_path(const char *list, const char *real, adb_error_t *err)
     size_t len = strcmp(other, "/") == 0 ? 0 : strlen(other);
 
     if (!adb_str_starts(adb_cstr(real), adb_str(other, len))
-        || real[len] != '/')
-    {
+        || real[len] != '/') {
         return adb_fail(err, OUTSIDE);
     }
 
@@ -99,7 +98,7 @@ remember(adb_includes_t *includes, const char *real, adb_error_t *err)
 
 adb_status_t
 adb_include_admit(adb_includes_t *includes, const char *from, adb_str_t target,
-    char path[PATH_MAX], adb_error_t *err)
+                  char path[PATH_MAX], adb_error_t *err)
 {
     char real[PATH_MAX];
 

@@ -26,7 +26,8 @@ typedef struct {
  * passes, for whoever opens it to report.  Blocks on the file system.
  */
 adb_status_t adb_include_admit(adb_includes_t *includes, const char *from,
-    adb_str_t target, char path[PATH_MAX], adb_error_t *err);
+                               adb_str_t target, char path[PATH_MAX],
+                               adb_error_t *err);
 
 
 #endif /* ADB_INCLUDE_H */

@@ -69,13 +69,13 @@ bool
 adb_line_is_heading(adb_str_t line)
 {
     static const adb_str_t columns[] = {
-        ADB_STRING("address"),   ADB_STRING("blocklist"), ADB_STRING("domain"),
-        ADB_STRING("domains"),   ADB_STRING("filter"),    ADB_STRING("filters"),
-        ADB_STRING("host"),      ADB_STRING("hostname"),  ADB_STRING("hostnames"),
-        ADB_STRING("hosts"),     ADB_STRING("ip"),        ADB_STRING("name"),
-        ADB_STRING("pattern"),   ADB_STRING("rule"),      ADB_STRING("rules"),
-        ADB_STRING("site"),      ADB_STRING("sites"),     ADB_STRING("url"),
-        ADB_STRING("urls"),      ADB_STRING("website"),
+        ADB_STRING("address"), ADB_STRING("blocklist"), ADB_STRING("domain"),
+        ADB_STRING("domains"), ADB_STRING("filter"),    ADB_STRING("filters"),
+        ADB_STRING("host"),    ADB_STRING("hostname"),  ADB_STRING("hostnames"),
+        ADB_STRING("hosts"),   ADB_STRING("ip"),        ADB_STRING("name"),
+        ADB_STRING("pattern"), ADB_STRING("rule"),      ADB_STRING("rules"),
+        ADB_STRING("site"),    ADB_STRING("sites"),     ADB_STRING("url"),
+        ADB_STRING("urls"),    ADB_STRING("website"),
     };
 
     size_t start = 0;
@@ -101,10 +101,10 @@ bool
 adb_line_is_boilerplate(adb_str_t name)
 {
     static const adb_str_t names[] = {
-        ADB_STRING("localhost"),     ADB_STRING("localhost.localdomain"),
-        ADB_STRING("localhost4"),    ADB_STRING("localhost4.localdomain4"),
-        ADB_STRING("localhost6"),    ADB_STRING("localhost6.localdomain6"),
-        ADB_STRING("local"),         ADB_STRING("broadcasthost"),
+        ADB_STRING("localhost"),  ADB_STRING("localhost.localdomain"),
+        ADB_STRING("localhost4"), ADB_STRING("localhost4.localdomain4"),
+        ADB_STRING("localhost6"), ADB_STRING("localhost6.localdomain6"),
+        ADB_STRING("local"),      ADB_STRING("broadcasthost"),
         ADB_STRING("0.0.0.0"),
     };
 

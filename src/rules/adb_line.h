@@ -12,10 +12,10 @@
 typedef enum {
     ADB_LINE_BLANK,
     ADB_LINE_COMMENT,
-    ADB_LINE_COSMETIC,   /* element hiding, a scriptlet or an HTML filter */
-    ADB_LINE_HOSTS,      /* an address, and then names */
+    ADB_LINE_COSMETIC, /* element hiding, a scriptlet or an HTML filter */
+    ADB_LINE_HOSTS,    /* an address, and then names */
     ADB_LINE_NETWORK,
-    ADB_LINE_UNREADABLE  /* it has control characters, or is not UTF-8 */
+    ADB_LINE_UNREADABLE /* it has control characters, or is not UTF-8 */
 } adb_line_kind_t;
 
 

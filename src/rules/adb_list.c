@@ -27,7 +27,7 @@ typedef struct {
     adb_buf_t        text;
     adb_str_t        rest;
     uint32_t         lines_read;
-    uint32_t         line;      /* where the current, maybe continued, one began */
+    uint32_t         line; /* where the current, maybe continued, one began */
     uint32_t         if_line;   /* of the outermost open condition */
     bool             has_rules; /* its head is behind us */
     adb_conditions_t conditions;
@@ -39,15 +39,15 @@ typedef struct {
     adb_list_info_t          *info;
     adb_error_t              *err;
 
-    adb_parser_t             *parser;
-    adb_buf_t                 joined; /* a continued line */
-    adb_buf_t                 reason; /* a note's, made printable */
-    size_t                    bytes;
-    uint32_t                  lines[ADB_SYNTAX_DOMAINS + 1];
-    adb_includes_t            includes;
+    adb_parser_t  *parser;
+    adb_buf_t      joined; /* a continued line */
+    adb_buf_t      reason; /* a note's, made printable */
+    size_t         bytes;
+    uint32_t       lines[ADB_SYNTAX_DOMAINS + 1];
+    adb_includes_t includes;
 
-    file_t                   *file; /* the innermost of `files` */
-    file_t                    files[ADB_LIST_MAX_DEPTH + 1];
+    file_t *file; /* the innermost of `files` */
+    file_t  files[ADB_LIST_MAX_DEPTH + 1];
 } reader_t;
 
 
@@ -83,7 +83,7 @@ note(reader_t *r, adb_note_kind_t kind, adb_str_t text, const char *reason)
 /* The same, for a reason that quotes the list. */
 static void
 note_error(reader_t *r, adb_note_kind_t kind, adb_str_t text,
-    const adb_error_t *error)
+           const adb_error_t *error)
 {
     r->reason.len = 0;
     adb_escape_text(&r->reason, adb_cstr(error->text));
@@ -178,8 +178,7 @@ open_file(reader_t *r, const char *name, adb_str_t bytes, adb_error_t *err)
     file->rest = adb_buf_str(&file->text);
 
     if (status != ADB_OK
-        || adb_header_check(file->name, file->rest, err) != ADB_OK)
-    {
+        || adb_header_check(file->name, file->rest, err) != ADB_OK) {
         adb_buf_free(&file->text);
         return ADB_ERROR;
     }
@@ -215,8 +214,7 @@ include(reader_t *r, adb_str_t target, adb_error_t *err)
     }
 
     if (adb_include_admit(&r->includes, r->file->name, target, path, err)
-        != ADB_OK)
-    {
+        != ADB_OK) {
         return ADB_ERROR;
     }
 
@@ -275,8 +273,7 @@ read_comment(reader_t *r, adb_str_t line)
 
     } else if (take_directive(&argument, ADB_STR("!#include"))) {
         if (adb_conditions_hold(conditions)
-            && include(r, argument, &error) != ADB_OK)
-        {
+            && include(r, argument, &error) != ADB_OK) {
             note_error(r, ADB_NOTE_INVALID, line, &error);
         }
 
@@ -385,7 +382,8 @@ read_files(reader_t *r)
         if (!next_line(r, &line)) {
             if (r->file->conditions.depth) {
                 r->file->line = r->file->if_line;
-                note(r, ADB_NOTE_INVALID, ADB_STR("!#if"), "!#if has no !#endif");
+                note(r, ADB_NOTE_INVALID, ADB_STR("!#if"),
+                     "!#if has no !#endif");
             }
 
             close_file(r);
@@ -409,8 +407,9 @@ read_files(reader_t *r)
 
 
 adb_status_t
-adb_list_read(const adb_list_source_t *source,
-    const adb_list_handler_t *handler, adb_list_info_t *info, adb_error_t *err)
+adb_list_read(const adb_list_source_t  *source,
+              const adb_list_handler_t *handler, adb_list_info_t *info,
+              adb_error_t *err)
 {
     reader_t r = { .source = source,
                    .handler = handler,

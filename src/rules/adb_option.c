@@ -17,11 +17,11 @@
 
 
 typedef enum {
-    KIND_FLAG,       /* sets `flag`, or `opposite` after "~" */
-    KIND_VALUE,      /* `parse` reads its value, which it must have */
-    KIND_ACTION,     /* the same, but the value may be left out */
-    KIND_SHORTHAND,  /* `parse` is called with no value */
-    KIND_BROWSER,    /* a type that only a browser sees or acts on */
+    KIND_FLAG,      /* sets `flag`, or `opposite` after "~" */
+    KIND_VALUE,     /* `parse` reads its value, which it must have */
+    KIND_ACTION,    /* the same, but the value may be left out */
+    KIND_SHORTHAND, /* `parse` is called with no value */
+    KIND_BROWSER,   /* a type that only a browser sees or acts on */
     KIND_UNSUPPORTED
 } option_kind_t;
 
@@ -270,7 +270,8 @@ leading_name(adb_str_t text)
         len++;
     }
 
-    bool ends = len == text.len || text.data[len] == ',' || text.data[len] == '=';
+    bool ends =
+        len == text.len || text.data[len] == ',' || text.data[len] == '=';
 
     return adb_str_head(text, ends ? len : 0);
 }
@@ -361,7 +362,7 @@ cut_option(adb_parser_t *p, adb_str_t *text, written_t *option)
 
 static bool
 check_spelling(adb_parser_t *p, const written_t *option, option_kind_t kind,
-    bool negatable)
+               bool negatable)
 {
     bool valued = kind == KIND_VALUE || kind == KIND_ACTION;
 
@@ -389,7 +390,8 @@ apply_known(adb_parser_t *p, const written_t *option, const option_t *known)
 {
     if (known->kind == KIND_UNSUPPORTED) {
         return adb_parser_skip(p, ADB_NOTE_UNSUPPORTED,
-                               "$%.*s is not implemented", ADB_FMT(known->name));
+                               "$%.*s is not implemented",
+                               ADB_FMT(known->name));
     }
 
     if (!check_spelling(p, option, known->kind,
@@ -406,7 +408,8 @@ apply_known(adb_parser_t *p, const written_t *option, const option_t *known)
     p->options.any |= known->flag != ADB_RULE_BADFILTER;
     p->options.conditional |=
         known->kind == KIND_VALUE || known->kind == KIND_ACTION
-        || (known->flag & (ADB_RULE_IMPORTANT | ADB_RULE_MATCH_CASE | BOTH_STRICT));
+        || (known->flag
+            & (ADB_RULE_IMPORTANT | ADB_RULE_MATCH_CASE | BOTH_STRICT));
 
     return known->parse == NULL || known->parse(p, option->value);
 }

@@ -219,8 +219,7 @@ adb_parse_network(adb_parser_t *p, adb_str_t line)
     size_t dollar = adb_options_offset(line);
 
     if (dollar < line.len
-        && !adb_parse_options(p, adb_str_skip(line, dollar + 1)))
-    {
+        && !adb_parse_options(p, adb_str_skip(line, dollar + 1))) {
         return false;
     }
 
@@ -231,7 +230,7 @@ adb_parse_network(adb_parser_t *p, adb_str_t line)
 
 bool
 adb_parse_hosts_name(adb_parser_t *p, adb_str_t line, adb_str_t address,
-    adb_str_t name)
+                     adb_str_t name)
 {
     adb_parser_begin(p, line);
     p->rule.types = ADB_TYPES_ALL;

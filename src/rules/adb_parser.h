@@ -19,7 +19,7 @@
 /* Entries in all of one rule's domain lists. */
 #define ADB_DOMAINS_MAX 16384
 
-#define ADB_TYPES_ALL     ((1u << ADB_TYPE_COUNT) - 1)
+#define ADB_TYPES_ALL      ((1u << ADB_TYPE_COUNT) - 1)
 #define ADB_TYPE_BIT(name) (1u << ADB_TYPE_##name)
 
 
@@ -27,26 +27,26 @@
 typedef struct {
     uint32_t  types;
     uint32_t  not_types;
-    bool      all;          /* $all */
-    bool      any;          /* there is an option besides $badfilter */
-    bool      conditional;  /* ...that is neither a plain type nor a party */
-    adb_str_t browser_only; /* an option such as $popup, by name */
+    bool      all;           /* $all */
+    bool      any;           /* there is an option besides $badfilter */
+    bool      conditional;   /* ...that is neither a plain type nor a party */
+    adb_str_t browser_only;  /* an option such as $popup, by name */
     adb_str_t inline_policy; /* what $inline-script and $inline-font ask */
 } adb_options_t;
 
 typedef struct {
-    adb_rule_t      rule;
-    adb_options_t   options;
-    bool            names_only; /* the list has shown no Adblock syntax yet */
-    bool            bare;       /* the rule is a name and nothing else */
+    adb_rule_t    rule;
+    adb_options_t options;
+    bool          names_only; /* the list has shown no Adblock syntax yet */
+    bool          bare;       /* the rule is a name and nothing else */
 
     adb_note_kind_t problem;
     adb_error_t     reason;
 
-    size_t          domains_used;
-    size_t          scratch_used;
-    adb_domain_t    domains[ADB_DOMAINS_MAX];
-    char            scratch[4 * ADB_LIST_MAX_LINE];
+    size_t       domains_used;
+    size_t       scratch_used;
+    adb_domain_t domains[ADB_DOMAINS_MAX];
+    char         scratch[4 * ADB_LIST_MAX_LINE];
 } adb_parser_t;
 
 
@@ -71,13 +71,13 @@ bool adb_parse_network(adb_parser_t *p, adb_str_t line);
 
 /* Parses one of the names that follow `address` on a hosts line. */
 bool adb_parse_hosts_name(adb_parser_t *p, adb_str_t line, adb_str_t address,
-    adb_str_t name);
+                          adb_str_t name);
 
 /*
  * Room for `size` bytes, or NULL with a reason.  adb_parser_keep() then makes
  * the first `len` of them last as long as the rule.
  */
-char *adb_parser_room(adb_parser_t *p, size_t size);
+char     *adb_parser_room(adb_parser_t *p, size_t size);
 adb_str_t adb_parser_keep(adb_parser_t *p, size_t len);
 
 /* Drops the backslash before each of the `special` characters in *text. */

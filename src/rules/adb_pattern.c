@@ -155,15 +155,16 @@ adb_parse_name(adb_parser_t *p, adb_str_t name, adb_form_t form)
 }
 
 
-/* "*.gif" and "ads.*.js" are about files; none of these is a top-level domain. */
+/* "*.gif" and "ads.*.js" are about files; none of these is a top-level domain.
+ */
 static bool
 ends_in_file_extension(adb_str_t name)
 {
     static const char *const extensions[] = {
-        "asp", "aspx", "avif", "cgi",  "css", "exe", "flv", "gif",  "htm",
-        "html", "ico", "jpeg", "jpg",  "js",  "json", "jsp", "m3u8", "mjs",
-        "mp3", "mp4",  "php",  "png",  "svg", "swf", "ts",  "txt",  "wasm",
-        "webm", "webp", "woff", "woff2", "xml",
+        "asp",  "aspx", "avif", "cgi",  "css",  "exe",  "flv",   "gif",
+        "htm",  "html", "ico",  "jpeg", "jpg",  "js",   "json",  "jsp",
+        "m3u8", "mjs",  "mp3",  "mp4",  "php",  "png",  "svg",   "swf",
+        "ts",   "txt",  "wasm", "webm", "webp", "woff", "woff2", "xml",
     };
 
     adb_str_t label = name;
@@ -310,8 +311,8 @@ strip_ends(adb_rule_t *rule, adb_str_t text)
     text.len -= end;
 
     /* "*" can run to the end of the URL, where "^" and "|" both match. */
-    while (adb_str_ends(text, ADB_STR("*")) || adb_str_ends(text, ADB_STR("*^")))
-    {
+    while (adb_str_ends(text, ADB_STR("*"))
+           || adb_str_ends(text, ADB_STR("*^"))) {
         text.len--;
         end = false;
     }
@@ -361,7 +362,7 @@ spell_pattern(adb_parser_t *p, adb_str_t text)
     adb_str_t host = host_part(&p->rule, text);
     size_t    len = (size_t) (host.data - text.data);
     size_t    host_len = 0;
-    char     *out = adb_parser_room(p, 3 * text.len + 2 * (size_t) ADB_HOST_ROOM);
+    char *out = adb_parser_room(p, 3 * text.len + 2 * (size_t) ADB_HOST_ROOM);
 
     if (out == NULL) {
         return false;

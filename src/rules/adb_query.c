@@ -21,7 +21,8 @@ decode(adb_str_t field, char *out)
         if (c[0] == '%' && i + 2 < field.len && adb_hex_value(c[1]) >= 0
             && adb_hex_value(c[2]) >= 0)
         {
-            out[len++] = (char) (adb_hex_value(c[1]) * 16 + adb_hex_value(c[2]));
+            out[len++] =
+                (char) (adb_hex_value(c[1]) * 16 + adb_hex_value(c[2]));
             i += 2;
 
         } else {
@@ -35,7 +36,7 @@ decode(adb_str_t field, char *out)
 
 size_t
 adb_query_strip(adb_str_t query, char *out, adb_param_test_t unwanted,
-    void *ctx)
+                void *ctx)
 {
     size_t len = 0;
     bool   first = true;

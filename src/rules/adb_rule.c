@@ -11,7 +11,8 @@
 uint64_t
 adb_domain_hash(const adb_domain_t *domain)
 {
-    return adb_hash(domain->name, (uint64_t) domain->kind << 1 | domain->negated);
+    return adb_hash(domain->name,
+                    (uint64_t) domain->kind << 1 | domain->negated);
 }
 
 
