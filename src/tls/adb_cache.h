@@ -1,0 +1,37 @@
+/*
+ * A bounded cache of objects by host, for certificates and sessions. A host
+ * has a few places to live in, and takes the least recently used of them.
+ * There is no lock.
+ */
+
+#ifndef ADB_CACHE_H
+#define ADB_CACHE_H
+
+#include "base/adb_str.h"
+
+#include <time.h>
+
+
+typedef struct adb_cache_s adb_cache_t;
+
+typedef void (*adb_cache_free_pt)(void *value);
+
+
+/* Holds at most "size" values, a multiple of 8. NULL when out of memory. */
+adb_cache_t *adb_cache_create(size_t size, adb_cache_free_pt free_value);
+
+/* Frees the values too. Accepts NULL. */
+void adb_cache_free(adb_cache_t *cache);
+
+/*
+ * The host's value, valid until the next put; NULL if it has none or it has
+ * expired. "expires" may be NULL.
+ */
+void *adb_cache_get(adb_cache_t *cache, adb_str_t host, time_t now,
+                    time_t *expires);
+
+/* Takes the value over. When out of memory, frees it and returns false. */
+bool adb_cache_put(adb_cache_t *cache, adb_str_t host, void *value,
+                   time_t expires);
+
+#endif /* ADB_CACHE_H */

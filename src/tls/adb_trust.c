@@ -1,0 +1,138 @@
+/*
+ * Verified TLS to origins. A resumed session skips the certificate, so it is
+ * offered only to the name that was verified, and only for a short time after
+ * that, however often it is renewed.
+ */
+
+#include "tls/adb_trust.h"
+
+#include "tls/adb_cache.h"
+#include "tls/adb_x509.h"
+
+
+#define ADB_SESSION_SECONDS 600
+
+
+struct adb_trust_s {
+    adb_cache_t *sessions;
+};
+
+
+static void
+adb_session_free(void *session)
+{
+    SSL_SESSION_free(session);
+}
+
+
+/* Returns 1 if it has taken the session over. */
+static int
+adb_trust_save(SSL *ssl, SSL_SESSION *session)
+{
+    adb_trust_t *trust = SSL_CTX_get_app_data(SSL_get_SSL_CTX(ssl));
+    time_t       now = time(NULL), expires = now + ADB_SESSION_SECONDS;
+    adb_str_t    host;
+
+    host = adb_cstr(X509_VERIFY_PARAM_get0_host(SSL_get0_param(ssl), 0));
+
+    if (host.len == 0
+        || (SSL_session_reused(ssl)
+            && adb_cache_get(trust->sessions, host, now, &expires) == NULL))
+    {
+        return 0;
+    }
+
+    adb_cache_put(trust->sessions, host, session, expires);
+
+    return 1;
+}
+
+
+adb_trust_t *
+adb_trust_open(SSL_CTX *ctx, const char *path, adb_error_t *err)
+{
+    static const uint8_t http11[] = "\x08http/1.1";
+    adb_trust_t         *trust;
+
+    if (path ? !SSL_CTX_load_verify_file(ctx, path)
+             : !SSL_CTX_set_default_verify_paths(ctx))
+    {
+        (void) adb_x509_fail(err, path ? path : "the system's authorities");
+        return NULL;
+    }
+
+    trust = calloc(1, sizeof(adb_trust_t));
+
+    if (trust) {
+        trust->sessions = adb_cache_create(ADB_SESSION_CACHE, adb_session_free);
+    }
+
+    if (trust == NULL || trust->sessions == NULL
+        || !SSL_CTX_set_app_data(ctx, trust)
+        || SSL_CTX_set_alpn_protos(ctx, http11, sizeof(http11) - 1) != 0)
+    {
+        adb_trust_close(trust);
+        (void) adb_fail_memory(err);
+        return NULL;
+    }
+
+    SSL_CTX_set_verify(ctx, SSL_VERIFY_PEER, NULL);
+    SSL_CTX_set_min_proto_version(ctx, TLS1_2_VERSION);
+    SSL_CTX_set_security_level(ctx, 2);
+
+    /* As browsers do: the common name and "w*.example.com" name nothing. */
+    X509_VERIFY_PARAM_set_hostflags(SSL_CTX_get0_param(ctx),
+                                    X509_CHECK_FLAG_NEVER_CHECK_SUBJECT
+                                        | X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
+
+    SSL_CTX_set_session_cache_mode(ctx, SSL_SESS_CACHE_CLIENT
+                                            | SSL_SESS_CACHE_NO_INTERNAL);
+    SSL_CTX_sess_set_new_cb(ctx, adb_trust_save);
+
+    return trust;
+}
+
+
+void
+adb_trust_close(adb_trust_t *trust)
+{
+    if (trust) {
+        adb_cache_free(trust->sessions);
+        free(trust);
+    }
+}
+
+
+adb_status_t
+adb_trust_expect(adb_trust_t *trust, SSL *ssl, adb_str_t host, adb_error_t *err)
+{
+    X509_VERIFY_PARAM *param = SSL_get0_param(ssl);
+    SSL_SESSION       *session;
+    char               text[ADB_HOST_ROOM];
+    bool               ok;
+
+    /* An empty name would turn the check off. */
+    assert(host.len > 0);
+
+    if (adb_x509_host(host, text)) {
+        ok = X509_VERIFY_PARAM_set1_ip_asc(param, text);
+
+    } else {
+        session = adb_cache_get(trust->sessions, host, time(NULL), NULL);
+
+        ok = X509_VERIFY_PARAM_set1_host(param, text, 0)
+             && SSL_set_tlsext_host_name(ssl, text)
+             && (session == NULL || SSL_set_session(ssl, session));
+    }
+
+    return ok ? ADB_OK : adb_x509_fail(err, "cannot prepare TLS");
+}
+
+
+const char *
+adb_trust_objection(const SSL *ssl)
+{
+    long result = SSL_get_verify_result(ssl);
+
+    return result == X509_V_OK ? NULL : X509_verify_cert_error_string(result);
+}

@@ -1,0 +1,119 @@
+/* Writes certificates with OpenSSL. */
+
+#include "tls/adb_x509.h"
+
+#include "net/adb_addr.h"
+
+#include <openssl/err.h>
+
+
+#define ADB_SERIAL_BITS   127
+#define ADB_BACKDATE_DAYS 2
+#define ADB_MAX_COMMON_NAME 64
+
+
+static bool
+adb_x509_set_serial(X509 *cert)
+{
+    BIGNUM *number = BN_new();
+    bool    ok;
+
+    ok = number
+         && BN_rand(number, ADB_SERIAL_BITS, BN_RAND_TOP_ONE, BN_RAND_BOTTOM_ANY)
+         && BN_to_ASN1_INTEGER(number, X509_get_serialNumber(cert));
+
+    BN_free(number);
+
+    return ok;
+}
+
+
+static bool
+adb_x509_add_name(X509 *cert, int nid, adb_str_t text)
+{
+    return X509_NAME_add_entry_by_NID(X509_get_subject_name(cert), nid,
+                                      MBSTRING_UTF8, (const uint8_t *) text.data,
+                                      (int) text.len, -1, 0);
+}
+
+
+bool
+adb_x509_host(adb_str_t host, char text[ADB_HOST_ROOM])
+{
+    adb_addr_t addr;
+
+    if (adb_addr_parse(&addr, host)) {
+        adb_addr_format(&addr, text);
+        return true;
+    }
+
+    snprintf(text, ADB_HOST_ROOM, "%.*s", ADB_FMT(host));
+
+    return false;
+}
+
+
+EVP_PKEY *
+adb_x509_key(void)
+{
+    return EVP_EC_gen("P-256");
+}
+
+
+X509 *
+adb_x509_begin(EVP_PKEY *key, adb_str_t name, time_t now, int days)
+{
+    X509 *cert = X509_new();
+
+    if (cert && X509_set_version(cert, X509_VERSION_3)
+        && adb_x509_set_serial(cert)
+        && X509_time_adj_ex(X509_getm_notBefore(cert), -ADB_BACKDATE_DAYS, 0,
+                            &now)
+        && X509_time_adj_ex(X509_getm_notAfter(cert), days, 0, &now)
+        && adb_x509_add_name(cert, NID_organizationName, ADB_STR("ngx-adblock"))
+        && (name.len > ADB_MAX_COMMON_NAME
+            || adb_x509_add_name(cert, NID_commonName, name))
+        && X509_set_pubkey(cert, key))
+    {
+        return cert;
+    }
+
+    X509_free(cert);
+
+    return NULL;
+}
+
+
+bool
+adb_x509_sign(X509 *cert, const adb_x509_extension_t *extensions, size_t n,
+              X509 *issuer, EVP_PKEY *key)
+{
+    X509V3_CTX context = { 0 };
+    bool       ok;
+
+    X509V3_set_ctx(&context, issuer, cert, NULL, NULL, 0);
+
+    ok = X509_set_issuer_name(cert, X509_get_subject_name(issuer));
+
+    for (size_t i = 0; ok && i < n; i++) {
+        X509_EXTENSION *extension = X509V3_EXT_nconf_nid(
+            NULL, &context, extensions[i].nid, extensions[i].value);
+
+        ok = extension && X509_add_ext(cert, extension, -1);
+        X509_EXTENSION_free(extension);
+    }
+
+    /* With no digest named, the key's type chooses: SHA-256 for RSA and EC. */
+    return ok && X509_sign(cert, key, NULL) > 0;
+}
+
+
+adb_status_t
+adb_x509_fail(adb_error_t *err, const char *what)
+{
+    const char *reason = ERR_reason_error_string(ERR_peek_last_error());
+
+    ERR_clear_error();
+
+    return adb_fail(err, "%s: %s", what, reason ? reason : "OpenSSL failed");
+}
