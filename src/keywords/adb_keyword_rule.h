@@ -1,4 +1,3 @@
-
 /*
  * One line of a keyword list: "keyword", or "keyword<tab>id".
  *
@@ -8,7 +7,6 @@
 
 #ifndef ADB_KEYWORD_RULE_H
 #define ADB_KEYWORD_RULE_H
-
 
 #include "base/adb_buf.h"
 #include "base/adb_str.h"

@@ -1,4 +1,3 @@
-
 /*
  * A set of keywords, searched for all at once in time linear in the text.
  *
@@ -11,12 +10,7 @@
 #ifndef ADB_KEYWORD_SET_H
 #define ADB_KEYWORD_SET_H
 
-
-#include <stdbool.h>
-#include <stdint.h>
-
 #include "base/adb_buf.h"
-#include "base/adb_error.h"
 #include "base/adb_str.h"
 
 
@@ -30,7 +24,7 @@ typedef struct {
     const uint8_t                     *ranks;
     const uint16_t                    *gbk;
     uint64_t                           lists; /* that have keywords */
-    uint32_t                           node_count;
+    uint32_t                           output_count;
 } adb_keyword_set_t;
 
 

@@ -1,0 +1,355 @@
+/*
+ * Builds the automaton of adb_keyword_blob.h.
+ *
+ * Once the keywords are sorted, a node is the range of those that start with
+ * its text, and its children are the runs of equal next bytes.  Expanding the
+ * nodes in order numbers them breadth first, with no pointer trie in between,
+ * and whatever a failure link needs has been expanded before.
+ */
+
+#include "keywords/adb_keyword_set.h"
+
+#include <stdlib.h>
+#include <unistr.h>
+
+#include "keywords/adb_charset.h"
+#include "keywords/adb_fold.h"
+#include "keywords/adb_keyword_blob.h"
+#include "keywords/adb_keyword_rule.h"
+
+
+#define ADB_KEYWORD_TEXT_LIMIT (256u * 1024 * 1024)
+
+
+typedef struct {
+    uint64_t lists;
+    uint32_t value;
+    uint32_t offset; /* in the builder's text */
+    uint32_t len;
+} adb_keyword_entry_t;
+
+struct adb_keyword_builder_s {
+    adb_buf_t text; /* folded */
+    adb_buf_t entries;
+    uint64_t  lists;
+    bool      beyond_ascii;
+};
+
+typedef struct {
+    uint32_t first; /* entries */
+    uint32_t end;
+} adb_keyword_range_t;
+
+typedef struct {
+    const uint8_t        *text;
+    adb_keyword_entry_t  *entries;
+    uint32_t              entry_count;
+    adb_keyword_header_t  header; /* counts what is made so far */
+    adb_keyword_node_t   *nodes;
+    adb_keyword_range_t  *ranges; /* by node */
+    uint32_t             *first_output;
+    adb_keyword_output_t *outputs;
+    adb_buf_t             ranks;
+} adb_keyword_trie_t;
+
+
+adb_keyword_builder_t *
+adb_keyword_builder_create(void)
+{
+    return calloc(1, sizeof(adb_keyword_builder_t));
+}
+
+
+void
+adb_keyword_builder_free(adb_keyword_builder_t *builder)
+{
+    if (builder != NULL) {
+        adb_buf_free(&builder->text);
+        adb_buf_free(&builder->entries);
+        free(builder);
+    }
+}
+
+
+void
+adb_keyword_builder_add(adb_keyword_builder_t *builder, adb_str_t keyword,
+                        uint32_t value, uint64_t lists)
+{
+    size_t              i;
+    uint8_t             folded[ADB_FOLD_SIZE(ADB_KEYWORD_RULE_LIMIT)];
+    uint64_t            bad = 0;
+    adb_keyword_entry_t entry = { lists, value, 0, 0 };
+
+    assert(keyword.len > 0 && keyword.len <= ADB_KEYWORD_RULE_LIMIT);
+
+    if (builder->text.len > ADB_KEYWORD_TEXT_LIMIT) {
+        return;
+    }
+
+    entry.offset = (uint32_t) builder->text.len;
+    entry.len = (uint32_t) adb_fold_case(keyword, folded, &bad);
+
+    for (i = 0; i < entry.len; i++) {
+        builder->beyond_ascii |= folded[i] >= 0x80;
+    }
+
+    builder->lists |= lists;
+
+    adb_buf_append(&builder->text, folded, entry.len);
+    adb_buf_append(&builder->entries, &entry, sizeof(entry));
+}
+
+
+/* By text; equals by falling value, since a chain is linked backwards. */
+static int
+adb_keyword_compare(const void *one, const void *two, void *text)
+{
+    int                        order;
+    const adb_keyword_entry_t *a = one, *b = two;
+
+    order = memcmp((char *) text + a->offset, (char *) text + b->offset,
+                   adb_min(a->len, b->len));
+
+    if (order != 0) {
+        return order;
+    }
+
+    if (a->len != b->len) {
+        return a->len < b->len ? -1 : 1;
+    }
+
+    return (a->value < b->value) - (a->value > b->value);
+}
+
+
+static uint8_t
+adb_keyword_byte(const adb_keyword_trie_t *t, uint32_t entry, uint32_t depth)
+{
+    return t->text[t->entries[entry].offset + depth];
+}
+
+
+/* Each keyword adds a node for every byte that the one before it lacks. */
+static size_t
+adb_keyword_count_nodes(const adb_keyword_trie_t *t)
+{
+    size_t   nodes = 1 + t->entries[0].len;
+    uint32_t i, shared;
+
+    for (i = 1; i < t->entry_count; i++) {
+        shared = 0;
+
+        while (shared < t->entries[i - 1].len
+               && adb_keyword_byte(t, i - 1, shared)
+                      == adb_keyword_byte(t, i, shared))
+        {
+            shared++;
+        }
+
+        nodes += t->entries[i].len - shared;
+    }
+
+    return nodes;
+}
+
+
+/* Takes the keywords that end at a node off its range, and chains them. */
+static void
+adb_keyword_chain_outputs(adb_keyword_trie_t *t, uint32_t n, uint32_t depth)
+{
+    uint32_t                   head = t->first_output[t->nodes[n].fail];
+    adb_keyword_range_t       *range = &t->ranges[n];
+    const adb_keyword_entry_t *e;
+
+    while (range->first < range->end && t->entries[range->first].len == depth) {
+        e = &t->entries[range->first++];
+
+        t->outputs[t->header.outputs] = (adb_keyword_output_t){
+            e->lists, e->lists | t->outputs[head].chain_lists, e->value, head
+        };
+
+        head = t->header.outputs++;
+    }
+
+    t->first_output[n] = head;
+    t->nodes[n].flags = (head != 0) ? ADB_KEYWORD_ENDS : 0;
+}
+
+
+static void
+adb_keyword_set_labels(adb_keyword_trie_t *t, adb_keyword_node_t *node,
+                       const uint8_t *labels, unsigned degree)
+{
+    unsigned i;
+
+    if (degree <= ADB_KEYWORD_LABELS) {
+        memcpy(node->labels, labels, degree);
+        node->flags |= (uint8_t) degree;
+        return;
+    }
+
+    uint8_t ranks[ADB_KEYWORD_RANKS] = { 0 };
+
+    for (i = 0; i < degree; i++) {
+        ranks[labels[i]] = (uint8_t) (i + 1); /* UTF-8 has under 256 bytes */
+    }
+
+    adb_buf_append(&t->ranks, ranks, sizeof(ranks));
+    memcpy(node->labels, &t->header.rank_tables, sizeof(uint32_t));
+    node->flags |= ADB_KEYWORD_WIDE;
+    t->header.rank_tables++;
+}
+
+
+static void
+adb_keyword_add_children(adb_keyword_trie_t *t, uint32_t n, uint32_t depth)
+{
+    uint8_t             label, labels[ADB_KEYWORD_RANKS];
+    uint32_t            child, i = t->ranges[n].first, end = t->ranges[n].end;
+    unsigned            degree = 0;
+    adb_keyword_node_t *node = &t->nodes[n];
+    adb_keyword_set_t   so_far = { .nodes = t->nodes,
+                                   .ranks = (uint8_t *) t->ranks.data };
+
+    node->first_child = t->header.nodes;
+
+    while (i < end) {
+        label = adb_keyword_byte(t, i, depth);
+        labels[degree++] = label;
+
+        child = t->header.nodes++;
+        t->ranges[child].first = i;
+
+        do {
+            i++;
+        } while (i < end && adb_keyword_byte(t, i, depth) == label);
+
+        t->ranges[child].end = i;
+
+        if (n != 0) {
+            t->nodes[child].fail = adb_keyword_step(&so_far, node->fail, label);
+        }
+    }
+
+    adb_keyword_set_labels(t, node, labels, degree);
+}
+
+
+static bool
+adb_keyword_build_trie(adb_keyword_trie_t *t)
+{
+    size_t   count = adb_keyword_count_nodes(t);
+    uint32_t n, depth = 0, level_end = 1;
+
+    t->nodes = calloc(count, sizeof(adb_keyword_node_t));
+    t->ranges = calloc(count, sizeof(adb_keyword_range_t));
+    t->first_output = calloc(count, sizeof(uint32_t));
+    t->outputs = calloc(t->entry_count + 1, sizeof(adb_keyword_output_t));
+
+    if (!t->nodes || !t->ranges || !t->first_output || !t->outputs) {
+        return false;
+    }
+
+    t->ranges[0].end = t->entry_count;
+
+    for (n = 0; n < t->header.nodes && !t->ranks.failed; n++) {
+        if (n == level_end) {
+            level_end = t->header.nodes;
+            depth++;
+        }
+
+        adb_keyword_chain_outputs(t, n, depth);
+        adb_keyword_add_children(t, n, depth);
+    }
+
+    return !t->ranks.failed;
+}
+
+
+/* A search cannot call iconv, which allocates; so its answers are stored. */
+static void
+adb_keyword_write_gbk(adb_buf_t *out)
+{
+    char             pair[2], utf8[ADB_CHARSET_SIZE(2)];
+    size_t           i, len;
+    ucs4_t           c;
+    uint16_t         unit;
+    adb_converters_t converters = { 0 };
+
+    for (i = 0; i < ADB_KEYWORD_GBK_SIZE; i++) {
+        pair[0] = (char) (ADB_KEYWORD_GBK_LEAD + i / ADB_KEYWORD_GBK_ROW);
+        pair[1] = (char) (ADB_KEYWORD_GBK_TRAIL + i % ADB_KEYWORD_GBK_ROW);
+        c = 0;
+
+        if (adb_charset_convert(&converters, ADB_CHARSET_GBK, adb_str(pair, 2),
+                                utf8, &len))
+        {
+            u8_mbtouc(&c, (uint8_t *) utf8, len);
+        }
+
+        unit = (c <= UINT16_MAX) ? (uint16_t) c : 0;
+        adb_buf_append(out, &unit, sizeof(unit));
+    }
+
+    adb_charset_close_all(&converters);
+}
+
+
+static void
+adb_keyword_write(const adb_keyword_trie_t *t, adb_buf_t *out)
+{
+    const adb_keyword_header_t *h = &t->header;
+
+    adb_buf_append(out, h, sizeof(*h));
+    adb_buf_append(out, t->nodes, h->nodes * sizeof(*t->nodes));
+    adb_buf_append(out, t->outputs, h->outputs * sizeof(*t->outputs));
+    adb_buf_append(out, t->first_output, h->nodes * sizeof(uint32_t));
+    adb_buf_append(out, t->ranks.data, t->ranks.len);
+
+    if (h->has_gbk) {
+        adb_keyword_write_gbk(out);
+    }
+}
+
+
+adb_status_t
+adb_keyword_builder_finish(adb_keyword_builder_t *builder, adb_buf_t *out,
+                           adb_error_t *err)
+{
+    bool               built;
+    adb_keyword_trie_t t = {
+        .text = (uint8_t *) builder->text.data,
+        .entries = (adb_keyword_entry_t *) builder->entries.data,
+        .entry_count = (uint32_t) (builder->entries.len / sizeof(*t.entries)),
+        .header = { builder->lists, 1, 1, 0, builder->beyond_ascii },
+    };
+
+    if (builder->text.failed || builder->entries.failed) {
+        return adb_fail_memory(err);
+    }
+
+    if (builder->text.len > ADB_KEYWORD_TEXT_LIMIT) {
+        return adb_fail(err, "the keywords are over the limit of 256 MB");
+    }
+
+    if (t.entry_count == 0) {
+        return ADB_OK;
+    }
+
+    qsort_r(t.entries, t.entry_count, sizeof(*t.entries), adb_keyword_compare,
+            builder->text.data);
+
+    built = adb_keyword_build_trie(&t);
+    free(t.ranges);
+
+    if (built) {
+        adb_keyword_write(&t, out);
+    }
+
+    free(t.nodes);
+    free(t.first_output);
+    free(t.outputs);
+    adb_buf_free(&t.ranks);
+
+    return built && !out->failed ? ADB_OK : adb_fail_memory(err);
+}

@@ -1,0 +1,103 @@
+/* Lines of a keyword list.  What is accepted is UTF-8 without controls. */
+
+#include "keywords/adb_keyword_rule.h"
+
+#include <unictype.h>
+#include <unistr.h>
+
+#include "input/adb_find.h"
+#include "keywords/adb_fold.h"
+
+
+static bool
+adb_keyword_rule_is_comment(adb_str_t line)
+{
+    const char *p = line.data;
+
+    return (p[0] == '#' || p[0] == '!')
+           && (line.len == 1 || p[1] == ' ' || p[1] == p[0]);
+}
+
+
+static const char *
+adb_keyword_rule_check_field(adb_str_t field)
+{
+    int            n;
+    ucs4_t         c;
+    const uint8_t *p = (const uint8_t *) field.data, *end = p + field.len;
+
+    if (field.len > ADB_KEYWORD_RULE_LIMIT) {
+        return "a keyword or id is longer than 1024 bytes";
+    }
+
+    for (/* void */; p < end; p += n) {
+        n = u8_mbtoucr(&c, p, (size_t) (end - p));
+
+        if (n < 0) {
+            return "the line is not UTF-8; save the list as UTF-8";
+        }
+
+        if (c == '\t') {
+            return "more than two fields; write keyword<tab>id";
+        }
+
+        if (uc_is_cntrl(c)) {
+            return "the line holds a control character";
+        }
+    }
+
+    return NULL;
+}
+
+
+static const char *
+adb_keyword_rule_check(const adb_keyword_rule_t *rule)
+{
+    const char *problem;
+
+    if (rule->keyword.len == 0) {
+        return "no keyword before the tab";
+    }
+
+    if (rule->keyword.len >= 2 && memcmp(rule->keyword.data, "@@", 2) == 0) {
+        return "an exception belongs in an Adblock list, not a keyword list";
+    }
+
+    problem = adb_keyword_rule_check_field(rule->keyword);
+
+    return problem != NULL ? problem : adb_keyword_rule_check_field(rule->id);
+}
+
+
+adb_keyword_line_t
+adb_keyword_rule_parse(adb_str_t line, adb_keyword_rule_t *rule)
+{
+    size_t    len;
+    adb_str_t trimmed = adb_fold_trim(line);
+
+    *rule = (adb_keyword_rule_t){ 0 };
+
+    if (trimmed.len == 0 || adb_keyword_rule_is_comment(trimmed)) {
+        return ADB_KEYWORD_BLANK;
+    }
+
+    len =
+        (size_t) (adb_find(line.data, line.data + line.len, '\t') - line.data);
+
+    rule->keyword = adb_fold_trim(adb_str(line.data, len));
+    rule->id = adb_fold_trim(adb_str(line.data + len, line.len - len));
+    rule->problem = adb_keyword_rule_check(rule);
+
+    return rule->problem == NULL ? ADB_KEYWORD_RULE : ADB_KEYWORD_BAD;
+}
+
+
+void
+adb_keyword_rule_text(const adb_keyword_rule_t *rule, adb_buf_t *out)
+{
+    adb_buf_append(out, rule->keyword.data, rule->keyword.len);
+
+    if (rule->id.len != 0) {
+        adb_buf_printf(out, " (id %.*s)", (int) rule->id.len, rule->id.data);
+    }
+}

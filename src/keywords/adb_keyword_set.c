@@ -1,0 +1,290 @@
+/*
+ * Validates a keyword set, and searches URLs with it.
+ *
+ * A URL does not say what "+" or its escapes mean, so it is read in each way
+ * that could differ: at most four passes, and for most URLs one.  A pass
+ * decodes, folds and steps a character at a time, and so needs no buffer.
+ */
+
+#include "keywords/adb_keyword_set.h"
+
+#include <unistr.h>
+
+#include "keywords/adb_charset.h"
+#include "keywords/adb_fold.h"
+#include "keywords/adb_keyword_blob.h"
+#include "keywords/adb_unescape.h"
+
+
+#define ADB_KEYWORD_NO_CHAR 0xfffd
+
+
+typedef struct {
+    const adb_keyword_set_t *set;
+    adb_str_t                url;
+    uint64_t                 lists;
+    uint8_t                  plus; /* what "+" is read as */
+    bool                     gbk;  /* else UTF-8 */
+    bool                     odd;  /* it did not look like UTF-8 */
+    uint32_t                 value;
+} adb_keyword_search_t;
+
+
+static bool
+adb_keyword_node_is_valid(const adb_keyword_set_t    *set,
+                          const adb_keyword_header_t *h, uint32_t n)
+{
+    size_t                    i;
+    uint8_t                   degree;
+    uint32_t                  table;
+    const adb_keyword_node_t *node = &set->nodes[n];
+
+    degree = node->flags & ADB_KEYWORD_DEGREE;
+
+    if (node->flags & ADB_KEYWORD_WIDE) {
+        memcpy(&table, node->labels, sizeof(table));
+
+        if (table >= h->rank_tables) {
+            return false;
+        }
+
+        for (i = 0; i < ADB_KEYWORD_RANKS; i++) {
+            degree = adb_max(degree, adb_keyword_ranks(set, node)[i]);
+        }
+    }
+
+    return (uint64_t) node->first_child + degree <= h->nodes
+           && node->fail < adb_max(n, 1) && set->first_output[n] < h->outputs;
+}
+
+
+static bool
+adb_keyword_set_is_valid(const adb_keyword_set_t    *set,
+                         const adb_keyword_header_t *h, uint32_t value_limit)
+{
+    uint32_t i;
+
+    for (i = 0; i < h->nodes; i++) {
+        if (!adb_keyword_node_is_valid(set, h, i)) {
+            return false;
+        }
+    }
+
+    for (i = 1; i < h->outputs; i++) {
+        if (set->outputs[i].next >= i || set->outputs[i].value >= value_limit) {
+            return false;
+        }
+    }
+
+    return h->nodes > 0 && set->outputs[0].chain_lists == 0;
+}
+
+
+static uint64_t
+adb_keyword_blob_size(const adb_keyword_header_t *h)
+{
+    return sizeof(*h)
+           + (uint64_t) h->nodes
+                 * (sizeof(adb_keyword_node_t) + sizeof(uint32_t))
+           + (uint64_t) h->outputs * sizeof(adb_keyword_output_t)
+           + (uint64_t) h->rank_tables * ADB_KEYWORD_RANKS
+           + (h->has_gbk ? ADB_KEYWORD_GBK_SIZE * sizeof(uint16_t) : 0);
+}
+
+
+adb_status_t
+adb_keyword_set_open(adb_keyword_set_t *set, adb_str_t blob,
+                     uint32_t value_limit, adb_error_t *err)
+{
+    adb_keyword_set_t           view = { 0 };
+    const adb_keyword_header_t *h;
+
+    *set = view;
+
+    if (blob.len == 0) {
+        return ADB_OK;
+    }
+
+    if (blob.len < sizeof(*h) || (uintptr_t) blob.data % sizeof(uint64_t)) {
+        return adb_fail(err, "the keyword set is damaged");
+    }
+
+    h = (const adb_keyword_header_t *) blob.data;
+
+    if (adb_keyword_blob_size(h) != blob.len) {
+        return adb_fail(err, "the keyword set is damaged");
+    }
+
+    view.lists = h->lists;
+    view.output_count = h->outputs;
+    view.nodes = (const adb_keyword_node_t *) (h + 1);
+    view.outputs = (const adb_keyword_output_t *) (view.nodes + h->nodes);
+    view.first_output = (const uint32_t *) (view.outputs + h->outputs);
+    view.ranks = (const uint8_t *) (view.first_output + h->nodes);
+
+    if (h->has_gbk) {
+        view.gbk =
+            (const uint16_t *) (blob.data + blob.len) - ADB_KEYWORD_GBK_SIZE;
+    }
+
+    if (!adb_keyword_set_is_valid(&view, h, value_limit)) {
+        return adb_fail(err, "the keyword set is damaged");
+    }
+
+    *set = view;
+
+    return ADB_OK;
+}
+
+
+/* Takes the rest of the UTF-8 character that starts with lead. */
+static uint32_t
+adb_keyword_take_utf8(adb_keyword_search_t *s, uint8_t lead, const char **pos)
+{
+    size_t      len = 1, wanted = 2u + (lead >= 0xe0) + (lead >= 0xf0);
+    ucs4_t      c;
+    uint8_t     bytes[4] = { lead };
+    const char *p = *pos, *end = s->url.data + s->url.len;
+
+    while (len < wanted && p < end) {
+        bytes[len++] = adb_unescape_byte(&p, end, s->plus);
+    }
+
+    if (u8_mbtoucr(&c, bytes, len) < 0) {
+        s->odd = true;
+        return ADB_KEYWORD_NO_CHAR;
+    }
+
+    s->odd |= adb_charset_is_stray(c);
+    *pos = p;
+
+    return c;
+}
+
+
+static uint32_t
+adb_keyword_take_gbk(const adb_keyword_search_t *s, uint8_t lead,
+                     const char **pos)
+{
+    uint8_t     trail;
+    const char *p = *pos, *end = s->url.data + s->url.len;
+
+    trail = (p < end) ? adb_unescape_byte(&p, end, s->plus) : 0;
+
+    if (lead < ADB_KEYWORD_GBK_LEAD || trail < ADB_KEYWORD_GBK_TRAIL) {
+        return ADB_KEYWORD_NO_CHAR;
+    }
+
+    *pos = p;
+
+    return s->set->gbk[(lead - ADB_KEYWORD_GBK_LEAD) * ADB_KEYWORD_GBK_ROW
+                       + trail - ADB_KEYWORD_GBK_TRAIL];
+}
+
+
+static uint32_t
+adb_keyword_step_char(const adb_keyword_set_t *set, uint32_t state, uint32_t c)
+{
+    size_t  i, len;
+    uint8_t bytes[4];
+
+    len = adb_fold_char(c, bytes);
+
+    for (i = 0; i < len; i++) {
+        state = adb_keyword_step(set, state, bytes[i]);
+    }
+
+    return state;
+}
+
+
+/* Whether a keyword of the lists ends in this state. */
+static bool
+adb_keyword_hit(adb_keyword_search_t *s, uint32_t state)
+{
+    const adb_keyword_output_t *output;
+
+    output = &s->set->outputs[s->set->first_output[state]];
+
+    while (output->chain_lists & s->lists) {
+        if (output->lists & s->lists) {
+            s->value = output->value;
+            return true;
+        }
+
+        output = &s->set->outputs[output->next];
+    }
+
+    return false;
+}
+
+
+static bool
+adb_keyword_pass(adb_keyword_search_t *s)
+{
+    uint8_t                  byte;
+    uint32_t                 c, state = 0;
+    const char              *p = s->url.data, *end = p + s->url.len;
+    const adb_keyword_set_t *set = s->set;
+
+    while (p < end) {
+        byte = adb_unescape_byte(&p, end, s->plus);
+
+        if (byte < 0x80) {
+            state = adb_keyword_step(set, state, adb_fold_ascii(byte));
+
+        } else {
+            c = s->gbk ? adb_keyword_take_gbk(s, byte, &p)
+                       : adb_keyword_take_utf8(s, byte, &p);
+            state = adb_keyword_step_char(set, state, c);
+        }
+
+        if ((set->nodes[state].flags & ADB_KEYWORD_ENDS)
+            && adb_keyword_hit(s, state)) {
+            return true;
+        }
+    }
+
+    return false;
+}
+
+
+static bool
+adb_keyword_pass_each_plus(adb_keyword_search_t *s)
+{
+    s->plus = ' ';
+
+    if (adb_keyword_pass(s)) {
+        return true;
+    }
+
+    s->plus = '+';
+
+    return memchr(s->url.data, '+', s->url.len) != NULL && adb_keyword_pass(s);
+}
+
+
+bool
+adb_keyword_set_find(const adb_keyword_set_t *set, adb_str_t url,
+                     uint64_t lists, uint32_t *value)
+{
+    bool                 found;
+    adb_keyword_search_t s = { .set = set, .url = url, .lists = lists };
+
+    if ((set->lists & lists) == 0 || url.len == 0) {
+        return false;
+    }
+
+    found = adb_keyword_pass_each_plus(&s);
+
+    if (!found && s.odd && set->gbk != NULL) {
+        s.gbk = true;
+        found = adb_keyword_pass_each_plus(&s);
+    }
+
+    if (found) {
+        *value = s.value;
+    }
+
+    return found;
+}
