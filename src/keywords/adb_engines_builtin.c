@@ -1,0 +1,75 @@
+/*
+ * The search engines known without configuration; adb_engines.h has the form.
+ *
+ * With "utf-8" first, valid UTF-8 is never doubted. Hosts and parameters were
+ * checked against Matomo's list of search engines (CC0).
+ */
+
+#include "keywords/adb_engines.h"
+
+
+/* clang-format off */
+
+const char adb_engines_builtin[] =
+"# Worldwide\n"
+"google.*,encrypted.google.com,ipv6.google.com   q,as_q   utf-8,euc-cn,cp1252\n"
+"images.google.*,news.google.*,scholar.google.*  q,as_q   utf-8,euc-cn,cp1252\n"
+"video.google.*,maps.google.*,cse.google.*       q        utf-8,euc-cn,cp1252\n"
+"google.cn,google.com.hk                         q,as_q   utf-8,gbk\n"
+"google.com.tw                                   q,as_q   utf-8,big5\n"
+"google.co.jp                                    q,as_q   utf-8,sjis,euc-jp\n"
+"google.co.kr                                    q,as_q   utf-8,euc-kr\n"
+"google.ru,google.com.ua,google.by,google.kz     q,as_q   cp1251\n"
+"*.bing.com                                      q,Q      utf-8,euc-cn,cp1252\n"
+"*.search.yahoo.com                              p,q      utf-8,euc-cn,cp1252\n"
+"*.duckduckgo.com                                q        utf-8,euc-cn,cp1252\n"
+"*.ask.com                                       q,searchfor cp1252\n"
+"search.aol.*                                    q,query  cp1252\n"
+"search.brave.com,ecosia.org,*.qwant.com         q\n"
+"kagi.com,mojeek.com,presearch.com,yep.com       q\n"
+"you.com,perplexity.ai,search.lilo.org           q\n"
+"*.startpage.com,swisscows.com                   query,q\n"
+"dogpile.com,search.lycos.com                    q,query\n"
+
+"# China\n"
+"*.baidu.com                                     wd,word,kw gbk\n"
+"*.soso.com                                      w,query,key gbk\n"
+"*.sogou.com                                     query,keyword gbk\n"
+"*.so.com,so.360.cn,*.haosou.com,sou.com         q        gbk\n"
+"*.sm.cn,chinaso.com,youdao.com/search           q        gbk\n"
+"so.toutiao.com                                  keyword  gbk\n"
+"*.cn.yahoo.com,*.yahoo.cn                       p,q      gbk\n"
+
+"# Korea, Japan and Vietnam\n"
+"*.search.naver.com                              query    euc-kr\n"
+"*.search.daum.net,search.nate.com               q        euc-kr\n"
+"search.zum.com                                  query    euc-kr\n"
+"*.search.yahoo.co.jp                            p        utf-8,euc-jp,sjis\n"
+"search.goo.ne.jp                                MT       utf-8,euc-jp,sjis\n"
+"*.search.biglobe.ne.jp,search.nifty.com         q        utf-8,euc-jp,sjis\n"
+"websearch.rakuten.co.jp                         qt\n"
+"coccoc.com                                      query\n"
+
+"# Europe\n"
+"yandex.*,images.yandex.*,ya.ru                  text     cp1251\n"
+"go.mail.ru                                      q        cp1251\n"
+"nova.rambler.ru                                 query,words cp1251\n"
+"search.seznam.cz,search.centrum.cz              q        latin2\n"
+"szukaj.onet.pl                                  qt,q     latin2\n"
+"suche.t-online.de,suche.gmx.net,suche.web.de    q,su     cp1252\n"
+"metager.de,metager.org                          eingabe\n"
+"lemoteur.orange.fr                              kw\n"
+"ricerca.virgilio.it                             qs\n"
+
+"# Suggestions while typing, beacons and challenges\n"
+"google.*/complete,google.*/async,google.*/sorry -\n"
+"google.*/gen_204,google.*/client_204            -\n"
+"*.bing.com/AS,*.bing.com/fd,*.bing.com/th       -\n"
+"*.bing.com/qsonhs.aspx,*.bing.com/osjson.aspx   -\n"
+"*.duckduckgo.com/ac,improving.duckduckgo.com    -\n"
+"links.duckduckgo.com,*.search.yahoo.com/sugg    -\n"
+"*.baidu.com/sugrec,*.baidu.com/su,sug.so.com    -\n"
+"search.brave.com/api,api.qwant.com              -\n"
+"yandex.*/suggest                                -\n";
+
+/* clang-format on */
