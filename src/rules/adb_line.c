@@ -144,6 +144,10 @@ is_address(adb_str_t word)
 static bool
 is_hosts_line(adb_str_t line)
 {
+    if (adb_hex_value(line.data[0]) < 0 && line.data[0] != ':') {
+        return false;
+    }
+
     adb_str_t address = adb_line_cut_word(&line);
 
     return line.len && line.data[0] != '#' && is_address(address);
@@ -234,9 +238,36 @@ is_banner(adb_str_t line)
 }
 
 
+/* A quick test that every byte is from `low` to "~".  False when short. */
+static bool
+is_ascii_from(adb_str_t line, unsigned char low)
+{
+    const uint64_t ones = 0x0101010101010101;
+    uint64_t       odd = 0;
+    uint64_t       word;
+
+    if (line.len < sizeof(word)) {
+        return false;
+    }
+
+    /* A byte too low borrows, and one too high carries, into its top bit. */
+    for (size_t i = 0; i < line.len; i += sizeof(word)) {
+        memcpy(&word, line.data + adb_min(i, line.len - sizeof(word)),
+               sizeof(word));
+        odd |= (word - ones * low) | (word + ones) | word;
+    }
+
+    return (odd & ones * 0x80) == 0;
+}
+
+
 static bool
 is_readable(adb_str_t line)
 {
+    if (is_ascii_from(line, ' ')) {
+        return true;
+    }
+
     for (size_t i = 0, len; i < line.len; i += len) {
         unsigned char c = (unsigned char) line.data[i];
 
@@ -248,29 +279,6 @@ is_readable(adb_str_t line)
     }
 
     return true;
-}
-
-
-/* Printable ASCII with no space, "#" or "$": most lines, and no more to ask. */
-static bool
-is_plain(adb_str_t line)
-{
-    const uint64_t ones = 0x0101010101010101;
-    uint64_t       odd = 0;
-    uint64_t       word;
-
-    if (line.len < sizeof(word)) {
-        return false;
-    }
-
-    /* A byte below "%" borrows, and one above "~" carries, into its top bit. */
-    for (size_t i = 0; i < line.len; i += sizeof(word)) {
-        memcpy(&word, line.data + adb_min(i, line.len - sizeof(word)),
-               sizeof(word));
-        odd |= (word - ones * '%') | (word + ones) | word;
-    }
-
-    return (odd & ones * 0x80) == 0;
 }
 
 
@@ -291,11 +299,12 @@ adb_line_classify(adb_str_t *line)
         return starts_selector(*line) ? ADB_LINE_COSMETIC : ADB_LINE_COMMENT;
     }
 
-    if (is_plain(*line)) {
+    /* Most lines have no space, "#" or "$", and so can be nothing else. */
+    if (is_ascii_from(*line, '%')) {
         return ADB_LINE_NETWORK;
     }
 
-    if (line->data[0] != '|' && is_hosts_line(*line)) {
+    if (is_hosts_line(*line)) {
         *line = adb_line_trim(adb_str_head(*line, adb_str_index(*line, '#')));
         return ADB_LINE_HOSTS;
     }

@@ -411,18 +411,18 @@ adb_list_read(const adb_list_source_t  *source,
               const adb_list_handler_t *handler, adb_list_info_t *info,
               adb_error_t *err)
 {
-    reader_t r = { .source = source,
-                   .handler = handler,
-                   .info = info,
-                   .err = err,
-                   .includes.list = source->name };
+    /* Large, but only the pages that a rule touches are ever mapped. */
+    adb_parser_t *parser = malloc(sizeof(adb_parser_t));
+    reader_t      r = { .source = source,
+                        .handler = handler,
+                        .info = info,
+                        .err = err,
+                        .parser = parser,
+                        .includes.list = source->name };
 
     *info = (adb_list_info_t){ 0 };
 
-    /* Large, but only the pages that a rule touches are ever mapped. */
-    r.parser = malloc(sizeof(adb_parser_t));
-
-    if (r.parser == NULL) {
+    if (parser == NULL) {
         return adb_fail_memory(err);
     }
 
@@ -438,7 +438,7 @@ adb_list_read(const adb_list_source_t  *source,
 
     adb_buf_free(&r.joined);
     adb_buf_free(&r.reason);
-    free(r.parser);
+    free(parser);
 
     return status;
 }
