@@ -11,8 +11,7 @@
 #include <arpa/inet.h>
 
 
-#define BOM  ADB_STR("\xEF\xBB\xBF")
-#define NBSP ADB_STR("\xC2\xA0")
+#define BOM ADB_STR("\xEF\xBB\xBF")
 
 
 adb_str_t
@@ -24,11 +23,11 @@ adb_line_trim(adb_str_t line)
         if (adb_str_starts(line, BOM)) {
             line = adb_str_skip(line, BOM.len);
 
-        } else if (adb_str_starts(line, NBSP)) {
-            line = adb_str_skip(line, NBSP.len);
+        } else if (adb_str_starts(line, ADB_NBSP)) {
+            line = adb_str_skip(line, ADB_NBSP.len);
 
-        } else if (adb_str_ends(line, NBSP)) {
-            line.len -= NBSP.len;
+        } else if (adb_str_ends(line, ADB_NBSP)) {
+            line.len -= ADB_NBSP.len;
 
         } else {
             return line;

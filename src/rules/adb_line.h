@@ -9,6 +9,9 @@
 #include "base/adb_str.h"
 
 
+#define ADB_NBSP ADB_STR("\xC2\xA0") /* the no-break space */
+
+
 typedef enum {
     ADB_LINE_BLANK,
     ADB_LINE_COMMENT,

@@ -206,6 +206,35 @@ check_combination(adb_parser_t *p)
 }
 
 
+/* Lines of other formats that would pass for patterns, and match nothing. */
+static bool
+check_not_foreign(adb_parser_t *p, adb_str_t line)
+{
+    char      host[ADB_HOST_ROOM];
+    adb_str_t cell = adb_str_head(
+        line, adb_min(adb_str_index(line, ','), adb_str_index(line, ';')));
+
+    if (adb_str_starts(line, ADB_STR("address=/"))
+        || adb_str_starts(line, ADB_STR("server=/"))
+        || adb_str_starts(line, ADB_STR("local=/")))
+    {
+        return adb_parser_invalid(
+            p,
+            "dnsmasq syntax is not read; use the list's hosts or domain form");
+    }
+
+    if (line.data[0] == '"'
+        || (cell.len < line.len && adb_str_index(cell, '.') < cell.len
+            && adb_host_normalize(cell, host, NULL)))
+    {
+        return adb_parser_invalid(
+            p, "this looks like a row of CSV; keep one bare name to a line");
+    }
+
+    return true;
+}
+
+
 bool
 adb_parse_network(adb_parser_t *p, adb_str_t line)
 {
@@ -223,8 +252,15 @@ adb_parse_network(adb_parser_t *p, adb_str_t line)
         return false;
     }
 
-    return adb_parse_pattern(p, adb_str_head(line, dollar))
-           && check_combination(p) && settle_types(p);
+    if (!adb_parse_pattern(p, adb_str_head(line, dollar))) {
+        return false;
+    }
+
+    if (p->names_only && !p->bare && !check_not_foreign(p, p->rule.text)) {
+        return false;
+    }
+
+    return check_combination(p) && settle_types(p);
 }
 
 
@@ -234,10 +270,6 @@ adb_parse_hosts_name(adb_parser_t *p, adb_str_t line, adb_str_t address,
 {
     adb_parser_begin(p, line);
     p->rule.types = ADB_TYPES_ALL;
-
-    if (!adb_parse_name(p, name, ADB_FORM_EXACT_HOST)) {
-        return false;
-    }
 
     /* Each name gets a text of its own, rather than a copy of the line. */
     if (line.len > address.len + 1 + name.len) {
@@ -253,5 +285,5 @@ adb_parse_hosts_name(adb_parser_t *p, adb_str_t line, adb_str_t address,
         p->rule.text = adb_parser_keep(p, address.len + 1 + name.len);
     }
 
-    return true;
+    return adb_parse_name(p, name, ADB_FORM_EXACT_HOST);
 }

@@ -9,6 +9,8 @@
 
 #include "rules/adb_parser.h"
 
+#include "rules/adb_line.h"
+
 #include <arpa/inet.h>
 
 
@@ -426,7 +428,7 @@ read_substring(adb_parser_t *p, adb_str_t text)
 {
     adb_rule_t *rule = &p->rule;
 
-    if (has(text, ' ') || has(text, '\t')) {
+    if (has(text, ' ') || has(text, '\t') || adb_str_contains(text, ADB_NBSP)) {
         return adb_parser_invalid(p, "a pattern cannot contain a space");
     }
 

@@ -328,7 +328,9 @@ mistakes_are_invalid(void **state)
         "/a$redirect=noopjs,removeparam=x", "$removeparam=a|b",
         "$removeparam=/(/", "/a$csp", "/a$csp=a\tb", "/a$csp=é",
         "/a$csp=img-src *,script", "/a$csp=img-src *; Report-URI //x.test",
-        "/a$csp=img-src *, report-to x");
+        "/a$csp=img-src *, report-to x",
+        "address=/a.test/#", "local=/a.test/", "a.test,ads", "0.0.0.0;a.test",
+        "\"a.test\"", "0.0.0.0\xC2\xA0" "a.test");
 }
 
 
