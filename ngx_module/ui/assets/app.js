@@ -1,0 +1,97 @@
+/* The frame: opens the view that the address names, and switches themes. */
+
+import {byId, h, icon, update} from "./dom.js";
+import {offerScope} from "./fleet.js";
+import {health} from "./health.js";
+import {list} from "./list.js";
+import {lists} from "./lists.js";
+import {overview} from "./overview.js";
+import {watchPauses} from "./pause.js";
+import {watch} from "./poll.js";
+import {recent} from "./recent.js";
+import {current, link} from "./route.js";
+import {urls} from "./urls.js";
+import {why} from "./why.js";
+
+/**
+ * @typedef {object} Page
+ * @property {string} name
+ * @property {string} title
+ * @property {(params: Params) => View} open
+ * @property {string} [under] the tab of a page that has none of its own
+ */
+
+/** @type {Page[]} */
+const PAGES = [
+    {name: "overview", title: "Overview", open: overview},
+    {name: "recent", title: "Requests", open: recent},
+    {name: "urls", title: "URLs", open: urls},
+    {name: "why", title: "Why?", open: why},
+    {name: "lists", title: "Lists", open: lists},
+    {name: "list", title: "List", open: list, under: "lists"},
+    {name: "health", title: "Health", open: health},
+];
+
+const THEME = "ngx-adblock-theme";
+
+/** @type {View | null} */
+let view = null;
+
+function show() {
+    const {name, params} = current();
+    const page = PAGES.find((each) => each.name === name) || PAGES[0];
+    const title = page.under && params.name || page.title;
+
+    if (view && view.destroy) {
+        view.destroy();
+    }
+
+    view = page.open(params);
+
+    document.title = `${title} · ngx-adblock`;
+    update(byId("title"), title);
+    update(byId("nav"), tabs(page.under || page.name));
+    byId("tools").replaceChildren(...view.tools || []);
+    byId("view").replaceChildren(view.element);
+    byId("scope").hidden = !view.scoped;
+    watch(view);
+}
+
+/** @param {string} selected */
+function tabs(selected) {
+    return PAGES.filter((page) => !page.under).map(({name, title}) =>
+        h("a", {
+            "href": link(name),
+            "aria-current": name === selected && "page",
+        }, icon(name), title));
+}
+
+/** Leaves the system's theme for the other one, or comes back to it. */
+function switchTheme() {
+    const root = document.documentElement;
+    const dark = matchMedia("(prefers-color-scheme: dark)").matches;
+    const other = dark ? "light" : "dark";
+
+    root.dataset.theme = root.dataset.theme === other ? "" : other;
+    dispatchEvent(new Event("themechange"));
+    localStorage.setItem(THEME, root.dataset.theme);
+}
+
+addEventListener("hashchange", () => {
+    show();
+    scrollTo(0, 0);
+    byId("title").focus({preventScroll: true});
+});
+
+matchMedia("(prefers-color-scheme: dark)").onchange =
+    () => dispatchEvent(new Event("themechange"));
+
+byId("skip").onclick = () => byId("title").focus();
+byId("theme").onclick = switchTheme;
+
+show();
+watchPauses();
+offerScope();
+
+// Last, because a browser that refuses storage throws here.
+document.documentElement.dataset.theme = localStorage.getItem(THEME) || "";

@@ -1,0 +1,66 @@
+/* How to point a browser at the proxy. */
+
+import {h} from "./dom.js";
+import {card, empty} from "./widgets.js";
+
+/**
+ * @param {string} title
+ * @param {Listener[]} listeners
+ */
+export function connectCard(title, listeners) {
+    const unique = new Map(listeners.map((each) => [origin(each), each]));
+
+    if (unique.size === 0) {
+        return card(title, null, empty("No server here is a proxy. Add ",
+            h("code", {}, "adblock_proxy on;"), " to one, or ",
+            h("code", {}, "adblock"), " to the locations to be filtered."));
+    }
+
+    return card(title, null, [...unique.values()].map(ways));
+}
+
+/**
+ * A wildcard listener is reached by the name that reached this page.
+ *
+ * @param {Listener} listener
+ */
+function host({address}) {
+    if (address === "0.0.0.0" || address === "::") {
+        return location.hostname;
+    }
+
+    return address.includes(":") ? `[${address}]` : address;
+}
+
+/** @param {Listener} listener */
+function origin(listener) {
+    const scheme = listener.tls ? "https" : "http";
+
+    return `${scheme}://${host(listener)}:${listener.port}`;
+}
+
+/** @param {Listener} listener */
+function ways(listener) {
+    const url = origin(listener);
+    const login = listener.auth ? " -U USER" : "";
+
+    return h("dl", {class: "ways inset"},
+        !listener.tls && way("In a browser's or a phone's proxy settings, "
+            + "for both HTTP and HTTPS", `${host(listener)}:${listener.port}`),
+        way("Or as the address for automatic configuration",
+            url + listener.pac),
+        way("To try it in Chromium", `chromium --proxy-server=${url}`),
+        way("To try it with curl",
+            `curl${login} -x ${url} https://example.com/`),
+        listener.ca && way("This proxy filters inside HTTPS: each device must "
+            + "trust this certificate", url + listener.ca));
+}
+
+/**
+ * @param {string} caption
+ * @param {string} text
+ */
+function way(caption, text) {
+    return h("div", {}, h("dt", {}, caption),
+        h("dd", {}, h("code", {}, text)));
+}

@@ -1,0 +1,99 @@
+/* Numbers, sizes and times as people read them. */
+
+const PLAIN = new Intl.NumberFormat("en");
+const SHARE = new Intl.NumberFormat("en", {
+    style: "percent",
+    maximumFractionDigits: 1,
+});
+const RELATIVE = new Intl.RelativeTimeFormat("en", {style: "short"});
+
+/** @type {[Intl.RelativeTimeFormatUnit, number][]} */
+const PERIODS = [["day", 86400], ["hour", 3600], ["minute", 60]];
+
+/** @param {number} n */
+export function count(n) {
+    return PLAIN.format(n);
+}
+
+/**
+ * @param {number} n
+ * @param {string} noun in the singular
+ */
+export function counted(n, noun) {
+    return `${count(n)} ${noun}${n === 1 ? "" : "s"}`;
+}
+
+/**
+ * @param {number} part
+ * @param {number} whole
+ */
+export function share(part, whole) {
+    return SHARE.format(whole === 0 ? 0 : part / whole);
+}
+
+/** @param {number} bytes */
+export function size(bytes) {
+    const units = ["B", "KB", "MB", "GB", "TB", "PB"];
+    const power = Math.floor(Math.log2(Math.max(bytes, 1)) / 10);
+    const value = bytes / 1024 ** power;
+
+    return `${value.toFixed(power > 0 && value < 100 ? 1 : 0)} ${units[power]}`;
+}
+
+/**
+ * "5 min. ago" or "in 2 days".
+ *
+ * @param {number} time seconds since the epoch
+ * @param {number} now by the same clock
+ */
+export function relative(time, now) {
+    const seconds = time - now;
+    const period = PERIODS.find(([, length]) => Math.abs(seconds) >= length);
+
+    if (!period) {
+        return seconds > 2 ? "in a moment" : "just now";
+    }
+
+    return RELATIVE.format(Math.trunc(seconds / period[1]), period[0]);
+}
+
+/**
+ * The time of day where the reader is.
+ *
+ * @param {number} time seconds since the epoch
+ * @param {"short" | "medium"} [timeStyle] without or with seconds
+ */
+export function clock(time, timeStyle = "medium") {
+    return new Date(time * 1000).toLocaleTimeString("en-GB", {timeStyle});
+}
+
+/** @param {number} time seconds since the epoch */
+export function date(time) {
+    return new Date(time * 1000).toLocaleString(undefined, {
+        dateStyle: "medium",
+        timeStyle: "short",
+    });
+}
+
+/**
+ * "4:07" or "1:04:07".
+ *
+ * @param {number} seconds
+ */
+export function countdown(seconds) {
+    const left = Math.max(0, Math.ceil(seconds));
+    const parts = [left / 3600, left / 60 % 60, left % 60];
+
+    return parts.map((part) => String(Math.floor(part)).padStart(2, "0"))
+        .join(":").replace(/^(00:)?0?/, "");
+}
+
+/**
+ * One of the API's messages with a capital and a full stop.
+ *
+ * @param {string} text
+ */
+export function sentence(text) {
+    return text.replace(/^(?!nginx)[a-z]+ /, (word) =>
+        word[0].toUpperCase() + word.slice(1)).replace(/\.?$/, ".");
+}

@@ -1,0 +1,89 @@
+/* Health: the compiled rules, the zone, interception and the fleet. */
+
+import {get, send} from "./api.js";
+import {connectCard} from "./connect.js";
+import {h, update} from "./dom.js";
+import {count, sentence, share, size} from "./format.js";
+import {interceptCard} from "./intercept.js";
+import {moment} from "./lists.js";
+import {refresh} from "./poll.js";
+import {ask, bar, button, card, facts, notice, toast} from "./widgets.js";
+
+/** @returns {View} */
+export function health() {
+    const element = h("div", {class: "stack"});
+
+    async function draw() {
+        const [{image}, zone, interception, proxy] = await Promise.all(
+            [get("lists"), get("zone"), get("intercept"), get("proxy")]);
+
+        update(element,
+            [image.error, zone.snapshot.error].map((error) =>
+                error && notice("bad", sentence(error))),
+            interception.enabled && interceptCard(interception),
+            h("div", {class: "cards"}, imageCard(image), zoneCard(zone)),
+            connectCard("Connecting a device", proxy.listeners));
+    }
+
+    return {
+        element,
+        tools: [
+            h("a", {class: "button", href: "summary.txt"}, "As text"),
+            h("a", {class: "button", href: "metrics"}, "Metrics"),
+        ],
+        refresh: draw,
+        interval: 3,
+    };
+}
+
+/** @param {Lists["image"]} image */
+function imageCard(image) {
+    /** @type {[string, string][]} */
+    const tiers = Object.entries(image.health).map(([name, value]) =>
+        [name[0].toUpperCase() + name.slice(1).replaceAll("_", " "),
+            count(value)]);
+
+    return card("Compiled rules",
+        h("small", {}, `Generation ${count(image.generation)}`), facts([
+            ["Image, shared by all workers", size(image.bytes)],
+            ["Compiled", moment(image.compiled_at)],
+            ["Compile time", `${count(image.compile_ms)} ms`],
+            ["Rules", count(image.rules)],
+            ...tiers,
+        ]));
+}
+
+/** @param {Zone} zone */
+function zoneCard(zone) {
+    const {snapshot} = zone;
+
+    return card("Statistics zone", button("Reset…", reset), facts([
+        ["Memory", gauge(zone.used, zone.size, size)],
+        ["URL nodes", gauge(zone.nodes, zone.capacity, count)],
+        ["Rare nodes merged to make room", count(zone.evictions)],
+        ["Requests in the totals only", count(zone.unlisted)],
+        ["Repairs after a worker died", count(zone.repairs)],
+        ["Saved to disk", snapshot.enabled ? moment(snapshot.saved) : "off"],
+    ]));
+}
+
+/**
+ * @param {number} used
+ * @param {number} all
+ * @param {(n: number) => string} format
+ */
+function gauge(used, all, format) {
+    return h("div", {}, `${format(used)} of ${format(all)}`,
+        h("span", {class: "share"}, share(used, all)), bar(used, all));
+}
+
+async function reset() {
+    if (await ask("Reset the statistics?", "Reset", h("p", {}, "This node "
+        + "forgets its counts, URLs, top lists and recent requests, saved ones "
+        + "included. The rules stay."))
+    ) {
+        await send("POST", "reset");
+        toast("good", "The statistics are reset.");
+        await refresh();
+    }
+}

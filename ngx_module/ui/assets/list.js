@@ -1,0 +1,107 @@
+/* One list: its editor, its facts, its busiest rules and its skipped ones. */
+
+import {get} from "./api.js";
+import {h, update} from "./dom.js";
+import {Editor} from "./editor.js";
+import {count, sentence, size} from "./format.js";
+import {moment, updateButton} from "./lists.js";
+import {link} from "./route.js";
+import {card, clip, empty, facts, notice, table} from "./widgets.js";
+
+/** @type {import("./widgets.js").Column<{rule: string, hits: number}>[]} */
+const HIT_COLUMNS = [
+    {title: "Rule", class: "main", cell: (hit) => clip(hit.rule, "code")},
+    {title: "Hits", class: "number", cell: (hit) => count(hit.hits)},
+];
+
+/** @type {import("./widgets.js").Column<BadLine>[]} */
+const SKIPPED_COLUMNS = [
+    {
+        title: "Line",
+        class: "number muted",
+        cell: (bad) => h("span", {title: bad.file || ""}, count(bad.line)),
+    },
+    {
+        title: "Rule, and why it cannot take effect",
+        class: "main",
+        cell: (bad) => [clip(bad.rule, "code"), h("small", {}, bad.reason)],
+    },
+];
+
+/**
+ * @param {Params} params
+ * @returns {View}
+ */
+export function list({name, line}) {
+    const top = h("div", {});
+    const rest = h("div", {class: "stack"});
+    /** @type {Editor | null} */
+    let editor = null;
+    let skipped = {total: 0, lines: [], generation: 0};
+
+    async function draw() {
+        /** @type {Lists} */
+        const {lists, image: {generation}} = await get("lists");
+        const shown = lists.find((each) => each.name === name);
+
+        if (!shown) {
+            update(rest, empty("There is no such list."));
+            return;
+        }
+
+        if (skipped.generation !== generation) {
+            skipped = {...await get(`lists/${name}/skipped`), generation};
+        }
+
+        const {rules} = await get("hits", {list: name, limit: 10});
+
+        update(rest, shown.error && notice("bad", sentence(shown.error)),
+            h("div", {class: "cards"}, about(shown),
+                card("Busiest rules", null, rules.length > 0
+                    ? table(HIT_COLUMNS, rules, (hit) => hit.rule)
+                    : empty("No rule of this list has decided a request."))),
+            skipped.total > 0 && skippedCard(skipped));
+
+        if (shown.editable && !editor) {
+            editor = new Editor(name, await get(`lists/${name}/text`));
+            top.append(editor.element);
+            editor.goTo(Number(line));
+        }
+
+        if (editor) {
+            await editor.follow(generation, skipped.lines);
+        }
+    }
+
+    return {
+        element: h("div", {class: "stack"}, top, rest),
+        tools: [h("a", {class: "button", href: link("lists")}, "All lists")],
+        refresh: draw,
+        interval: 2,
+    };
+}
+
+/** @param {List} shown */
+function about(shown) {
+    return card("About", updateButton(shown), facts([
+        ["Title", shown.title],
+        ["Source", h("code", {}, shown.source)],
+        ["Size", size(shown.bytes)],
+        ["Rules in force", count(shown.rules)],
+        ["Element-hiding rules, which need a browser", count(shown.cosmetic)],
+        ["Hits", count(shown.hits)],
+        ["Updated", moment(shown.updated)],
+        ["Last checked", shown.kind === "url" && moment(shown.checked)],
+        ["Next update", shown.next_update !== null
+            && moment(shown.next_update)],
+    ]));
+}
+
+/** @param {{total: number, lines: BadLine[]}} skipped */
+function skippedCard({total, lines}) {
+    const part = total > lines.length ? `The first ${count(lines.length)} of `
+        : "";
+
+    return card("Skipped rules", h("small", {}, part + count(total)),
+        table(SKIPPED_COLUMNS, lines, (bad) => `${bad.file}:${bad.line}`));
+}

@@ -1,0 +1,104 @@
+/* Lists: what each one holds, how fresh it is, and what it has caught. */
+
+import {get, now, send} from "./api.js";
+import {h, update} from "./dom.js";
+import {count, counted, date, relative, sentence} from "./format.js";
+import {refresh} from "./poll.js";
+import {link} from "./route.js";
+import {badge, button, clip, empty, notice, table, unseen} from "./widgets.js";
+
+/** @type {import("./widgets.js").Column<List>[]} */
+const COLUMNS = [
+    {title: "List", class: "main", cell: identity},
+    {title: "Rules", class: "number roomy", cell: (l) => count(l.rules)},
+    {title: "Skipped", class: "number roomy", cell: skipped},
+    {title: "Hits", class: "number", cell: (list) => count(list.hits)},
+    {title: "Updated", class: "number wide", cell: age},
+    {title: unseen("Actions"), class: "number", cell: action},
+];
+
+/** @returns {View} */
+export function lists() {
+    const element = h("div", {class: "stack"});
+
+    async function draw() {
+        /** @type {Lists} */
+        const {lists: all, image} = await get("lists");
+        const failure = image.error && "The lists cannot be compiled, so the "
+            + `last good rules apply. ${sentence(image.error)}`;
+
+        update(element, failure && notice("bad", failure),
+            h("section", {class: "card"}, all.length > 0
+                ? table(COLUMNS, all, (list) => list.name)
+                : empty("There are no lists. Declare one with ",
+                    h("code", {}, "adblock_list"), ".")));
+    }
+
+    return {
+        element,
+        tools: [button("Update all", () => startUpdate("lists/update"), {})],
+        refresh: draw,
+        interval: 2,
+    };
+}
+
+/** @param {List} list */
+export function updateButton({name, updating}) {
+    return button(updating ? "Updating…" : "Update now",
+        () => startUpdate(`lists/${name}/update`),
+        {"class": "small", "aria-label": `Update ${name} now`});
+}
+
+/**
+ * How long ago, with the date as a tooltip.
+ *
+ * @param {number | null} time
+ */
+export function moment(time) {
+    return time ? h("span", {title: date(time)}, relative(time, now()))
+        : "never";
+}
+
+/** @param {string} path */
+async function startUpdate(path) {
+    await send("POST", path);
+    await refresh();
+}
+
+/** @param {List} list */
+function identity(list) {
+    return [
+        h("div", {class: "row"},
+            h("a", {href: link("list", {name: list.name})},
+                h("b", {}, list.name)),
+            list.format === "keywords" && badge("", "keywords"),
+            list.editable && badge("good", "editable"),
+            !list.in_use && badge("warn", "not in use"),
+            list.error && badge("bad", "failing")),
+        clip([list.title, list.source].filter(Boolean).join(" · "), "small"),
+        h("small", {class: "narrow"}, `${counted(list.rules, "rule")}, `
+            + `${count(list.skipped)} skipped · `, moment(list.updated)),
+        list.error && h("small", {class: "bad toned"}, sentence(list.error)),
+    ];
+}
+
+/** @param {List} list */
+function skipped(list) {
+    return list.skipped === 0 ? h("span", {class: "muted"}, "0")
+        : h("a", {href: link("list", {name: list.name})}, count(list.skipped));
+}
+
+/** @param {List} list */
+function age({updated, next_update: next}) {
+    return [moment(updated), next !== null && next > now()
+        && h("small", {}, "next ", moment(next))];
+}
+
+/** @param {List} list */
+function action(list) {
+    return !list.editable ? updateButton(list) : h("a", {
+        "class": "button small",
+        "href": link("list", {name: list.name}),
+        "aria-label": `Edit ${list.name}`,
+    }, "Edit");
+}

@@ -1,0 +1,182 @@
+/* URLs: the templates as a tree, as one list, or as hot prefixes. */
+
+import {get, now, search} from "./api.js";
+import {h, update} from "./dom.js";
+import {scope} from "./fleet.js";
+import {count, counted, relative, share, size} from "./format.js";
+import {refresh, setting} from "./poll.js";
+import {link} from "./route.js";
+import {Tree, trail} from "./tree.js";
+import {bar, button, empty, filter, segments, table} from "./widgets.js";
+
+/** @typedef {import("./tree.js").Row} Row */
+/** @typedef {import("./api.js").Query} Query */
+
+const MODES = {tree: "Tree", urls: "Templates", hot: "Hot prefixes"};
+const PAGE = 100;
+
+/**
+ * @param {Params} params
+ * @returns {View}
+ */
+export function urls(params) {
+    const tree = new Tree(params.prefix || "");
+    const list = h("section", {class: "card"});
+    const csv = h("a", {class: "button", download: true}, "Export CSV");
+    let limit = PAGE;
+
+    params.mode = params.mode in MODES ? params.mode : "tree";
+
+    function more() {
+        limit += PAGE;
+        return refresh();
+    }
+
+    async function draw() {
+        const {mode, prefix, sort, order} = params;
+        const query = {search: params.search, sort, order, ...scope};
+        const {rows, note} = mode === "tree" && !params.search
+            ? await tree.load(query)
+            : await loadFlat(mode === "hot" ? "hot" : "urls",
+                {...query, limit, prefix: mode === "hot" ? "" : prefix}, more);
+
+        csv.href = `api/urls.csv${search({...query, prefix})}`;
+
+        update(list, h("header", {},
+            trail(mode === "hot" ? "" : prefix), h("small", {}, note)),
+        rows.length > 0
+            ? table(columns(params, rows), rows, (row) => row.key)
+            : empty(params.search ? "Nothing matches." : "No requests yet."));
+    }
+
+    return {
+        element: h("div", {class: "stack"},
+            h("div", {class: "row", role: "search"},
+                filter("Search the templates", params.search || "",
+                    setting(params, "search")),
+                segments("Show as", MODES, params.mode,
+                    setting(params, "mode"))),
+            list),
+        tools: [csv],
+        refresh: draw,
+        interval: 5,
+        scoped: true,
+    };
+}
+
+/**
+ * @param {"urls" | "hot"} route
+ * @param {Query} query
+ * @param {() => unknown} more
+ * @returns {Promise<{rows: Row[], note: string}>}
+ */
+async function loadFlat(route, query, more) {
+    const reply = await get(route, query);
+    /** @type {UrlRow[]} */
+    const found = reply.urls || reply.prefixes;
+    /** @type {Row[]} */
+    const rows = found.map((counts) => ({
+        key: counts.template,
+        label: templateLink(counts.template, String(query.search || "")),
+        counts,
+    }));
+
+    if (reply.total > rows.length) {
+        rows.push({key: "more", label: button("Show more", more)});
+    }
+
+    const note = route === "hot"
+        ? `Over ${counted(reply.over, "request")} each; none is counted twice`
+        : (reply.partial ? "The busiest " : "")
+            + counted(reply.total, "template");
+
+    return {rows, note};
+}
+
+/**
+ * Leads to the template's place in the tree, and marks what was searched for.
+ *
+ * @param {string} template
+ * @param {string} text
+ */
+function templateLink(template, text) {
+    const start = template.toLowerCase().indexOf(text.toLowerCase());
+    const end = start + text.length;
+    const href = link("urls", {prefix: template.replace(/\/?\*\*$/, "")});
+
+    return h("a", {class: "template", href}, !text || start < 0 ? template : [
+        template.slice(0, start),
+        h("mark", {}, template.slice(start, end)),
+        template.slice(end),
+    ]);
+}
+
+/**
+ * @param {Params} params
+ * @param {Row[]} rows
+ * @returns {import("./widgets.js").Column<Row>[]}
+ */
+function columns(params, rows) {
+    const most = Math.max(...rows.map((r) => r.counts ? r.counts.requests : 0));
+    /**
+     * @param {(counts: UrlRow) => any} cell
+     * @returns {(row: Row) => any}
+     */
+    const counting = (cell) => (row) => row.counts && cell(row.counts);
+
+    return [
+        {...sortable(params, "template", "Template"), class: "main",
+            cell: (row) => row.label},
+        {...sortable(params, "requests", "Requests"), class: "number",
+            cell: counting((c) => [atLeast(c), bar(c.requests, most)])},
+        {...sortable(params, "blocked", "Blocked"), class: "number",
+            cell: counting(blocked)},
+        {...sortable(params, "bytes", "Bytes"), class: "number roomy",
+            cell: counting((c) => size(c.bytes))},
+        {...sortable(params, "last_seen", "Last seen"),
+            class: "number wide muted",
+            cell: counting((c) => c.last_seen && relative(c.last_seen, now()))},
+    ];
+}
+
+/**
+ * The head of a column that sorts; a second press turns the order round.
+ *
+ * @param {Params} params
+ * @param {string} field
+ * @param {string} title
+ * @returns {Pick<import("./widgets.js").Column<Row>, "title" | "sorted">}
+ */
+function sortable(params, field, title) {
+    const active = (params.sort || "requests") === field;
+    const rising = active && params.order ? params.order === "asc"
+        : field === "template";
+
+    function sort() {
+        params.order = rising !== active ? "asc" : "desc";
+        return setting(params, "sort")(field);
+    }
+
+    return {
+        title: button(title, sort, {class: "plain"}),
+        sorted: active && (rising ? "ascending" : "descending"),
+    };
+}
+
+/** @param {UrlRow} counts */
+function atLeast({requests, lower_bound: bound}) {
+    const title = "Some of its requests may have been merged away";
+
+    return bound ? h("span", {title}, `≥ ${count(requests)}`) : count(requests);
+}
+
+/** @param {UrlRow} counts */
+function blocked(counts) {
+    if (counts.blocked === 0) {
+        return h("span", {class: "muted"}, "0");
+    }
+
+    return [h("span", {class: "bad toned"}, count(counts.blocked)),
+        h("span", {class: "share roomy"},
+            share(counts.blocked, counts.requests))];
+}

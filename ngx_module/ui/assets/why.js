@@ -1,0 +1,168 @@
+/* Why?: every rule that matches a URL, and the one that wins. */
+
+import {ApiError, get} from "./api.js";
+import {decideButton} from "./decide.js";
+import {h, update} from "./dom.js";
+import {count, counted, sentence} from "./format.js";
+import {refresh} from "./poll.js";
+import {link, remember} from "./route.js";
+import {badge, card, empty, facts, notice, table} from "./widgets.js";
+
+const TYPES = [
+    "document", "subdocument", "script", "stylesheet", "image", "font",
+    "media", "xmlhttprequest", "ping", "websocket", "object", "other",
+];
+
+/** @type {import("./widgets.js").Column<Match>[]} */
+const COLUMNS = [
+    {
+        title: "Rule",
+        class: "main",
+        cell: (match) => [h("code", {}, match.rule),
+            h("small", {}, sentence(match.why))],
+    },
+    {
+        title: "List",
+        class: "fit",
+        cell: ({list, file, line}) => [
+            h("a", {href: link("list", {name: list, line})}, list),
+            h("small", {title: file}, `line ${count(line)}`)],
+    },
+    {
+        title: "Outcome",
+        class: "fit",
+        cell: (match) => badge(match.winner ? "" : "quiet", match.outcome),
+    },
+];
+
+/**
+ * @param {Params} params
+ * @returns {View}
+ */
+export function why(params) {
+    const result = h("div", {"class": "stack", "aria-live": "polite"});
+
+    async function draw() {
+        if (!params.url) {
+            update(result, empty("Paste a URL to see how the lists judge it. "
+                + "Nothing is fetched. If a site is broken, ",
+            h("a", {href: link("recent", {verdict: "block"})},
+                "see what was blocked just now"), "."));
+            return;
+        }
+
+        const question = {...params, url: complete(params.url)};
+
+        try {
+            update(result, answer(await get("check", question), question));
+        } catch (error) {
+            if (!(error instanceof ApiError) || error.status === 0) {
+                throw error;
+            }
+
+            update(result, notice("bad", sentence(error.message)));
+        }
+    }
+
+    return {
+        element: h("div", {class: "stack"}, form(params), result),
+        refresh: draw,
+    };
+}
+
+/**
+ * People leave the scheme out.  "host:port" stays, and asks about a tunnel.
+ *
+ * @param {string} url
+ */
+function complete(url) {
+    return /^[a-z]+:\/\/|^[^/]+:\d+$/i.test(url) ? url : `https://${url}`;
+}
+
+/** @param {Params} params */
+function form(params) {
+    /** @type {(name: string, placeholder: string) => HTMLInputElement} */
+    const input = (name, placeholder) => h("input", {
+        name,
+        placeholder,
+        value: params[name] || "",
+        required: name === "url",
+        spellcheck: "false",
+        autocapitalize: "off",
+    });
+    const types = [...new Set([...TYPES, params.type])].filter(Boolean);
+    const element = h("form", {class: "card inset question", onsubmit},
+        h("label", {class: "whole"}, "URL, or host:port for an HTTPS tunnel",
+            input("url", "https://ads.example.com/banner.js")),
+        h("label", {}, "Page that requests it", input("page", "Unknown")),
+        h("label", {}, "Type", h("select", {name: "type"},
+            h("option", {value: ""}, "By its extension"),
+            types.map((type) =>
+                h("option", {selected: type === params.type}, type)))),
+        h("label", {}, "Lists, with commas", input("lists", "All")),
+        h("button", {class: "primary"}, "Check"));
+
+    /** @param {Event} event */
+    function onsubmit(event) {
+        const {url} = params;
+
+        event.preventDefault();
+
+        for (const [name, value] of new FormData(element)) {
+            params[name] = String(value).trim();
+        }
+
+        // The form has no field for the method, which came with the old URL.
+        params.method = params.url === url ? params.method : "";
+        params.lists = params.lists.replace(/\s/g, "");
+        remember(params);
+        refresh();
+    }
+
+    return element;
+}
+
+/**
+ * @param {Explanation} reply
+ * @param {Question} question
+ */
+function answer(reply, question) {
+    const blocked = reply.verdict === "block";
+    const {host} = reply.request;
+    const total = reply.matches.length + reply.matches_omitted;
+    const matches = [...reply.matches]
+        .sort((a, b) => Number(b.winner) - Number(a.winner));
+
+    return [
+        h("section", {class: `notice row verdict ${blocked ? "bad" : "good"}`},
+            h("div", {class: "grow"},
+                h("h2", {class: "toned"}, blocked ? "Blocked" : "Allowed"),
+                h("p", {}, reply.reason)),
+            h("span", {class: "muted"}, host),
+            decideButton(blocked ? "allow" : "block", host,
+                {...question, lists: question.lists || undefined}, "")),
+        total > 0 && card(counted(total, "matching rule"),
+            reply.matches_omitted > 0
+                && h("small", {}, `The first ${count(matches.length)}`),
+            table(COLUMNS, matches, (m) => `${m.list} ${m.file}:${m.line}`)),
+        card("The request, as it was judged", null, assumptions(reply)),
+    ];
+}
+
+/** @param {Explanation} reply */
+function assumptions({request, redirect, rewritten_url: rewritten, csp}) {
+    /** @type {(text: string | null) => import("./dom.js").Child} */
+    const code = (text) => text && h("code", {}, text);
+
+    return facts([
+        ["URL", code(request.url)],
+        ["Page", code(request.page) || "Unknown"],
+        ["Type", request.tunnel ? "A tunnel, which shows only its host"
+            : `${request.type}, by ${request.method}`],
+        ["Party", `${request.party}-party`
+            + (request.party_guessed ? ", by a guess" : "")],
+        ["Stand-in served", code(redirect)],
+        ["Forwarded as", code(rewritten)],
+        ["Policies added", code(csp.join(", "))],
+    ]);
+}

@@ -1,0 +1,202 @@
+/* For tsc only: the replies of the JSON API, and what a view gives app.js. */
+
+declare const Chart: any;
+
+interface View {
+    element: HTMLElement;
+    /** Shown beside the title. */
+    tools?: HTMLElement[];
+    /** Fetches and draws.  Never runs twice at once. */
+    refresh(): Promise<void>;
+    /** Seconds between refreshes; without it, only on demand. */
+    interval?: number;
+    /** Whether a refresh now would move something under the reader. */
+    held?(): boolean;
+    /** Whether it can show the whole fleet. */
+    scoped?: boolean;
+    destroy?(): void;
+}
+
+type Params = Record<string, string>;
+
+interface Summary {
+    requests: number;
+    blocked: number;
+    would_block: number;
+    tunnels: number;
+    bytes: number;
+    since: number;
+}
+
+interface Series {
+    step: number;
+    points: {time: number, requests: number, blocked: number}[];
+}
+
+interface TopList {
+    name: string;
+    total: number;
+    items: {key: string, count: number, error: number}[];
+}
+
+interface Counts {
+    requests: number;
+    blocked: number;
+    bytes: number;
+}
+
+interface UrlRow extends Counts {
+    template: string;
+    last_seen?: number;
+    lower_bound?: boolean;
+}
+
+interface TreeNode extends UrlRow {
+    label: string;
+    children: number;
+    end: Counts;
+    other: Counts;
+}
+
+interface RecentRequest {
+    seq: number;
+    time: number;
+    client: string;
+    user: string | null;
+    method: string;
+    host: string;
+    url: string;
+    page: string | null;
+    type: string;
+    tunnel: boolean;
+    verdict: "allow" | "block" | "would_block" | "paused";
+    rule: string | null;
+    list: string | null;
+    lists: string[];
+}
+
+/** The parameters of /api/check. */
+type Question = {
+    url: string;
+    page?: string | null;
+    type?: string;
+    method?: string;
+    lists?: string;
+};
+
+interface Match {
+    rule: string;
+    list: string;
+    file: string;
+    line: number;
+    winner: boolean;
+    outcome: string;
+    why: string;
+}
+
+interface Explanation {
+    verdict: "allow" | "block";
+    rule: string | null;
+    list: string | null;
+    reason: string;
+    request: {
+        url: string,
+        host: string,
+        page: string | null,
+        type: string,
+        method: string,
+        party: string,
+        party_guessed: boolean,
+        tunnel: boolean,
+    };
+    matches: Match[];
+    matches_omitted: number;
+    redirect: string | null;
+    rewritten_url: string | null;
+    csp: string[];
+}
+
+interface List {
+    name: string;
+    kind: string;
+    source: string;
+    format: string;
+    title: string | null;
+    editable: boolean;
+    in_use: boolean;
+    rules: number;
+    skipped: number;
+    cosmetic: number;
+    bytes: number;
+    hits: number;
+    updated: number | null;
+    checked: number | null;
+    next_update: number | null;
+    updating: boolean;
+    error: string | null;
+}
+
+interface Lists {
+    lists: List[];
+    image: {
+        generation: number,
+        bytes: number,
+        rules: number,
+        compiled_at: number,
+        compile_ms: number,
+        error: string | null,
+        health: Record<string, number>,
+    };
+}
+
+interface ListText {
+    text: string;
+    version: string;
+}
+
+interface BadLine {
+    file?: string;
+    line: number;
+    rule: string;
+    reason: string;
+}
+
+interface Pause {
+    id: string;
+    client: string | null;
+    host: string | null;
+    remaining: number;
+}
+
+interface Zone {
+    size: number;
+    used: number;
+    nodes: number;
+    capacity: number;
+    evictions: number;
+    repairs: number;
+    unlisted: number;
+    snapshot: {enabled: boolean, saved: number | null, error: string | null};
+}
+
+interface Listener {
+    address: string;
+    port: number;
+    tls: boolean;
+    auth: boolean;
+    pac: string;
+    ca: string | null;
+}
+
+interface Interception {
+    enabled: boolean;
+    refused: {
+        host: string,
+        client: string,
+        count: number,
+        last_seen: number,
+        reason: string,
+        exempt: boolean,
+    }[];
+    exempt: string[];
+}
