@@ -28,7 +28,7 @@ adb_log_skip_spaces(const char *p, const char *end)
 
 
 /* Takes the next word, and the spaces after it. */
-static adb_str_t
+static inline adb_str_t
 adb_log_word(const char **pos, const char *end)
 {
     const char *start = *pos, *p = adb_find(start, end, ' ');
@@ -40,7 +40,7 @@ adb_log_word(const char **pos, const char *end)
 
 
 /* Takes a number or a "-", and the spaces after it. */
-static bool
+static inline bool
 adb_log_number(const char **pos, const char *end, uint64_t *value)
 {
     uint64_t    n = 0;
@@ -82,7 +82,7 @@ adb_log_status_and_bytes(const char **pos, const char *end,
 
 
 /* The quote that closes a field, or end.  Apache writes \" inside one. */
-static const char *
+static inline const char *
 adb_log_closing_quote(const char *p, const char *end)
 {
     for (;;) {

@@ -15,6 +15,7 @@
 #include "keywords/adb_counter.h"
 
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/random.h>
 
 #include "base/adb_hash.h"
@@ -120,6 +121,22 @@ adb_counter_reset(adb_counter_t *c)
 }
 
 
+static char *
+adb_counter_map(size_t size)
+{
+    void *p = mmap(NULL, size, PROT_READ | PROT_WRITE,
+                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+
+    if (p == MAP_FAILED) {
+        return NULL;
+    }
+
+    (void) madvise(p, size, MADV_HUGEPAGE); /* every look-up is a TLB miss */
+
+    return p;
+}
+
+
 adb_counter_t *
 adb_counter_create(size_t memory, const char *dir)
 {
@@ -134,7 +151,7 @@ adb_counter_create(size_t memory, const char *dir)
 
     c->dir = dir;
     c->size = memory - memory % sizeof(uint32_t);
-    c->memory = malloc(c->size);
+    c->memory = adb_counter_map(c->size);
     c->offset_mask =
         UINT32_MAX >> __builtin_clz((uint32_t) (c->size / ADB_COUNTER_UNIT));
 
@@ -154,7 +171,11 @@ adb_counter_free(adb_counter_t *c)
 {
     if (c != NULL) {
         adb_spill_free(c->spill);
-        free(c->memory);
+
+        if (c->memory != NULL) {
+            munmap(c->memory, c->size);
+        }
+
         free(c);
     }
 }

@@ -9,6 +9,8 @@
 #include <unictype.h>
 #include <unistr.h>
 
+#include "keywords/adb_word.h"
+
 
 #define ADB_FOLD_FINAL_SIGMA 0x03c2
 #define ADB_FOLD_SIGMA       0x03c3
@@ -43,7 +45,15 @@ adb_fold_case(adb_str_t text, uint8_t *out, uint64_t *bad)
     const uint8_t *p = (const uint8_t *) text.data, *end = p + text.len;
 
     while (p < end) {
-        if (*p < 0x80) {
+        if (*p < 0x80 && (size_t) (end - p) >= ADB_WORD) {
+            uint64_t word = adb_word_load(p);
+            size_t   run = adb_word_run(word & ADB_WORD_TOPS);
+
+            adb_word_store(to, adb_word_lower(word));
+            to += run;
+            p += run;
+
+        } else if (*p < 0x80) {
             *to++ = adb_fold_ascii(*p++);
 
         } else if (adb_fold_is_caseless(p, end)) {
@@ -82,6 +92,19 @@ adb_fold_is_invisible(ucs4_t c)
 }
 
 
+/* Folds a word, and returns how much of it is printable and singly spaced. */
+static inline size_t
+adb_fold_tidy_run(const uint8_t *p, uint8_t *out)
+{
+    uint64_t word = adb_word_load(p), spaces = adb_word_is(word, ' ');
+
+    adb_word_store(out, adb_word_lower(word));
+
+    return adb_word_run((adb_word_between(word, ' ', '~') ^ ADB_WORD_TOPS)
+                        | (spaces & spaces << 8));
+}
+
+
 bool
 adb_fold_keyword(adb_str_t text, char *out, size_t *len)
 {
@@ -92,7 +115,11 @@ adb_fold_keyword(adb_str_t text, char *out, size_t *len)
 
     while (p < end) {
         if (*p > ' ' && *p < 0x7f) {
-            *to++ = adb_fold_ascii(*p++);
+            size_t run = adb_fold_tidy_run(p, to);
+
+            run = adb_min(run, (size_t) (end - p));
+            to += run;
+            p += run;
             continue;
         }
 

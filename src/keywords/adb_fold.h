@@ -11,8 +11,11 @@
 #include "base/adb_str.h"
 
 
+/* What may be read or written past the end of a text. */
+#define ADB_FOLD_PADDING 8
+
 /* Room for the folded form of len bytes: U+023A, of two, folds to three. */
-#define ADB_FOLD_SIZE(len) ((len) + (len) / 2 + 4)
+#define ADB_FOLD_SIZE(len) ((len) + (len) / 2 + ADB_FOLD_PADDING)
 
 
 static inline uint8_t
@@ -35,6 +38,7 @@ size_t adb_fold_case(adb_str_t text, uint8_t *out, uint64_t *bad);
  * Folds a search into out, likewise.  Besides case, each run of white space
  * and control characters becomes one space, none at either end, and invisible
  * marks such as direction overrides are dropped.  False if text is not UTF-8.
+ * ADB_FOLD_PADDING bytes after the text must be readable.
  */
 bool adb_fold_keyword(adb_str_t text, char *out, size_t *len);
 

@@ -16,10 +16,10 @@
 #ifndef ADB_KEYWORD_BLOB_H
 #define ADB_KEYWORD_BLOB_H
 
-#include <endian.h>
 #include <stddef.h>
 
 #include "keywords/adb_keyword_set.h"
+#include "keywords/adb_word.h"
 
 
 #define ADB_KEYWORD_LABELS 7
@@ -60,14 +60,33 @@ typedef struct adb_keyword_output_s {
 } adb_keyword_output_t;
 
 
+/* A node's table; for a narrow node that is table 0, which is all zeros. */
 static inline const uint8_t *
 adb_keyword_ranks(const adb_keyword_set_t *set, const adb_keyword_node_t *node)
 {
     uint32_t table;
 
     memcpy(&table, node->labels, sizeof(table));
+    table &= -(uint32_t) ((node->flags & ADB_KEYWORD_WIDE) != 0);
 
     return set->ranks + (size_t) table * ADB_KEYWORD_RANKS;
+}
+
+
+/* Which of a node's own labels is the byte, from 1; 0 for none. */
+static inline unsigned
+adb_keyword_own_rank(const adb_keyword_node_t *node, uint8_t byte)
+{
+    const char *labels = (char *) node + offsetof(adb_keyword_node_t, labels);
+    uint64_t    x = adb_word_load(labels) ^ (ADB_WORD_ONES * byte);
+
+    /* The first zero byte is a hit; the flags, which come last, are a stop. */
+
+    x = ((x - ADB_WORD_ONES) & ~x & ADB_WORD_TOPS) | (uint64_t) 1 << 63;
+
+    unsigned at = (unsigned) adb_word_run(x);
+
+    return (at + 1) & -(unsigned) (at < (node->flags & ADB_KEYWORD_DEGREE));
 }
 
 
@@ -76,22 +95,18 @@ static inline unsigned
 adb_keyword_rank(const adb_keyword_set_t *set, const adb_keyword_node_t *node,
                  uint8_t byte)
 {
-    unsigned       at;
-    uint64_t       x;
-    const uint64_t ones = 0x0101010101010101;
+    return (node->flags & ADB_KEYWORD_WIDE) ? adb_keyword_ranks(set, node)[byte]
+                                            : adb_keyword_own_rank(node, byte);
+}
 
-    if (node->flags & ADB_KEYWORD_WIDE) {
-        return adb_keyword_ranks(set, node)[byte];
-    }
 
-    /* All labels are compared at once: the lowest zero byte of x is a hit. */
-
-    memcpy(&x, (const char *) node + offsetof(adb_keyword_node_t, labels), 8);
-    x = le64toh(x) ^ (ones * byte);
-    x = ((x - ones) & ~x & ones << 7) | (uint64_t) 1 << 63;
-    at = (unsigned) __builtin_ctzll(x) / 8;
-
-    return at < (node->flags & ADB_KEYWORD_DEGREE) ? at + 1 : 0;
+/* The same without a branch: a wide node has no labels, a narrow no table. */
+static inline unsigned
+adb_keyword_rank_evenly(const adb_keyword_set_t  *set,
+                        const adb_keyword_node_t *node, uint8_t byte)
+{
+    return adb_keyword_ranks(set, node)[byte]
+           | adb_keyword_own_rank(node, byte);
 }
 
 

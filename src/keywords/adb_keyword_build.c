@@ -250,6 +250,9 @@ adb_keyword_build_trie(adb_keyword_trie_t *t)
         return false;
     }
 
+    static const uint8_t no_ranks[ADB_KEYWORD_RANKS];
+
+    adb_buf_append(&t->ranks, no_ranks, sizeof(no_ranks));
     t->ranges[0].end = t->entry_count;
 
     for (n = 0; n < t->header.nodes && !t->ranks.failed; n++) {
@@ -321,7 +324,7 @@ adb_keyword_builder_finish(adb_keyword_builder_t *builder, adb_buf_t *out,
         .text = (uint8_t *) builder->text.data,
         .entries = (adb_keyword_entry_t *) builder->entries.data,
         .entry_count = (uint32_t) (builder->entries.len / sizeof(*t.entries)),
-        .header = { builder->lists, 1, 1, 0, builder->beyond_ascii },
+        .header = { builder->lists, 1, 1, 1, builder->beyond_ascii },
     };
 
     if (builder->text.failed || builder->entries.failed) {

@@ -1,5 +1,5 @@
 /*
- * Text is folded and searched a block at a time, whatever its lines are like.
+ * Text is folded, sifted and searched in blocks, whatever its lines are like.
  * Only the first output of each state that is reached is counted; the counts
  * flow down the chains at the end, so nested keywords cost nothing extra.
  */
@@ -11,10 +11,12 @@
 
 #include "keywords/adb_fold.h"
 #include "keywords/adb_keyword_blob.h"
+#include "keywords/adb_keyword_count.h"
 #include "keywords/adb_keyword_rule.h"
+#include "keywords/adb_sieve.h"
 
 
-#define ADB_SCAN_BLOCK ((size_t) 64 << 10)
+#define ADB_SCAN_BLOCK ((size_t) 256 << 10)
 
 
 typedef struct {
@@ -31,7 +33,8 @@ struct adb_scan_s {
     adb_buf_t              names;
     adb_buf_t              blob;
     adb_keyword_set_t      set;
-    uint64_t              *visits; /* by output */
+    adb_keyword_count_t    count;
+    adb_sieve_t            sieve;
     char                   block[ADB_SCAN_BLOCK];
     uint8_t                folded[ADB_FOLD_SIZE(ADB_SCAN_BLOCK)];
 };
@@ -57,10 +60,11 @@ adb_scan_free(adb_scan_t *scan)
 {
     if (scan != NULL) {
         adb_keyword_builder_free(scan->builder);
+        (void) adb_sieve_close(&scan->sieve);
         adb_buf_free(&scan->rules);
         adb_buf_free(&scan->names);
         adb_buf_free(&scan->blob);
-        free(scan->visits);
+        free(scan->count.visits);
         free(scan);
     }
 }
@@ -85,6 +89,11 @@ adb_scan_add_rule(adb_scan_t *scan, const adb_keyword_rule_t *parsed,
 
     adb_buf_append(&scan->names, parsed->keyword.data, rule.keyword_len);
     adb_buf_append(&scan->rules, &rule, sizeof(rule));
+
+    uint64_t bad = 0;
+
+    adb_sieve_add(&scan->sieve, scan->folded,
+                  adb_fold_case(parsed->keyword, scan->folded, &bad));
     adb_keyword_builder_add(scan->builder, parsed->keyword, (uint32_t) index,
                             1);
 }
@@ -141,26 +150,22 @@ adb_scan_compile(adb_scan_t *scan, adb_error_t *err)
 
     adb_keyword_builder_free(scan->builder);
     scan->builder = NULL;
-    scan->visits = calloc(scan->set.output_count, sizeof(uint64_t));
+    scan->count.visits = calloc(scan->set.output_count, sizeof(uint64_t));
+    scan->count.longest = scan->sieve.longest;
 
-    return scan->visits != NULL ? ADB_OK : adb_fail_memory(err);
+    return scan->count.visits != NULL && adb_sieve_close(&scan->sieve)
+               ? ADB_OK
+               : adb_fail_memory(err);
 }
 
 
-static uint32_t
-adb_scan_search(adb_scan_t *scan, uint32_t state, size_t len)
+static void
+adb_scan_block(adb_scan_t *scan, size_t len, uint64_t *bad)
 {
-    const adb_keyword_set_t set = scan->set;
+    len = adb_fold_case(adb_str(scan->block, len), scan->folded, bad);
+    len = adb_sieve_sift(&scan->sieve, scan->folded, len);
 
-    for (size_t i = 0; i < len; i++) {
-        state = adb_keyword_step(&set, state, scan->folded[i]);
-
-        if (set.nodes[state].flags & ADB_KEYWORD_ENDS) {
-            scan->visits[set.first_output[state]]++;
-        }
-    }
-
-    return state;
+    adb_keyword_count(&scan->set, &scan->count, scan->folded, len);
 }
 
 
@@ -182,10 +187,10 @@ adb_status_t
 adb_scan_text(adb_scan_t *scan, adb_input_t *text, uint64_t *bad,
               adb_error_t *err)
 {
-    size_t   n, tail = 0;
-    uint32_t state = 0;
+    size_t n, tail = 0;
 
     *bad = 0;
+    scan->count.state = 0;
 
     if (scan->builder != NULL && adb_scan_compile(scan, err) != ADB_OK) {
         return ADB_ERROR;
@@ -204,10 +209,7 @@ adb_scan_text(adb_scan_t *scan, adb_input_t *text, uint64_t *bad,
         tail = (n != 0) ? adb_scan_tail(scan->block, len) : 0;
         len -= tail;
 
-        state = adb_scan_search(
-            scan, state,
-            adb_fold_case(adb_str(scan->block, len), scan->folded, bad));
-
+        adb_scan_block(scan, len, bad);
         memmove(scan->block, scan->block + len, tail);
     } while (n != 0);
 
@@ -223,8 +225,8 @@ adb_scan_settle(adb_scan_t *scan)
     adb_scan_rule_t *rules = adb_buf_items(&scan->rules, adb_scan_rule_t);
 
     for (uint32_t i = set->output_count; i-- > 1;) {
-        rules[set->outputs[i].value].hits = scan->visits[i];
-        scan->visits[set->outputs[i].next] += scan->visits[i];
+        rules[set->outputs[i].value].hits = scan->count.visits[i];
+        scan->count.visits[set->outputs[i].next] += scan->count.visits[i];
     }
 
     /* Outputs are numbered in the order of the nodes that own them. */

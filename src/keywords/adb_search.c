@@ -22,8 +22,7 @@
 #define ADB_SEARCH_PAGES      1024
 #define ADB_SEARCH_PAGE_KEY   54   /* so that a page fills a cache line */
 #define ADB_SEARCH_PAGE_LIMIT 1024 /* what is read of a host and path */
-#define ADB_SEARCH_ESCAPE     4    /* the longest spelling of a byte */
-#define ADB_SEARCH_BYTES      ((size_t) ADB_SEARCH_ESCAPE * ADB_SEARCH_LIMIT)
+#define ADB_SEARCH_PADDING    32   /* so that no search of a query has a tail */
 #define ADB_SEARCH_UTF8       ADB_CHARSET_SIZE((size_t) ADB_SEARCH_LIMIT)
 
 
@@ -40,8 +39,9 @@ struct adb_searcher_s {
     adb_search_page_t    pages[ADB_SEARCH_PAGES];
     adb_search_page_t    uncached;
     char                 url[ADB_URL_ROOM(ADB_SEARCH_PAGE_LIMIT)];
-    char                 bytes[ADB_SEARCH_BYTES];
-    char                 utf8[ADB_SEARCH_UTF8];
+    char                 query[ADB_URL_MAX + ADB_SEARCH_PADDING];
+    char                 bytes[ADB_URL_MAX + ADB_FOLD_PADDING];
+    char                 utf8[ADB_SEARCH_UTF8 + ADB_FOLD_PADDING];
     char                 folded[ADB_FOLD_SIZE(ADB_SEARCH_UTF8)];
 };
 
@@ -149,28 +149,52 @@ adb_search_page(adb_searcher_t *s, adb_str_t text)
 }
 
 
-/* The first value that is not empty. The query starts at its "?" or "#". */
+/* A copy that ends in "&"s, which can be read in whole words. */
+static adb_str_t
+adb_search_pad(adb_searcher_t *s, adb_str_t text)
+{
+    memcpy(s->query, text.data, text.len);
+    memset(s->query + text.len, '&', ADB_SEARCH_PADDING);
+
+    return adb_str(s->query, text.len);
+}
+
+
+/* The value at p, if that is the start of a parameter of this name. */
+static inline adb_str_t
+adb_search_value(adb_str_t query, const char *p, adb_str_t name)
+{
+    const char *end = query.data + query.len;
+    bool        named = (p[-1] == '&') + (p - 1 == query.data) + (p[-1] == '#');
+
+    for (size_t i = 1; i < name.len; i++) {
+        named &= (p[i] == name.data[i]);
+    }
+
+    p += name.len + 1;
+    end = named ? adb_find_either(p, end + ADB_SEARCH_PADDING, '&', '#') : p;
+
+    return adb_str(p, (size_t) (end - p));
+}
+
+
+/* The first value that is not empty. The query is padded, and has its "?". */
 static adb_str_t
 adb_search_parameter(adb_str_t query, adb_str_t name)
 {
-    const char *p = query.data, *end = p + query.len;
+    adb_str_t value = { 0 };
 
-    while (p < end) {
-        const char *pair = p + 1;
+    for (size_t at = 1; at + name.len < query.len && value.len == 0; at += 32) {
+        const char *p = query.data + at;
 
-        p = adb_find_either(pair, end, '&', '#');
-
-        size_t len = (size_t) (p - pair);
-
-        if (len > name.len + 1 && pair[name.len] == '='
-            && pair[0] == name.data[0]
-            && (name.len == 1 || memcmp(pair, name.data, name.len) == 0))
+        for (unsigned hits = adb_find_pairs(p, name.data[0], name.len, '=');
+             hits != 0 && value.len == 0; hits &= hits - 1)
         {
-            return adb_str_skip(adb_str(pair, len), name.len + 1);
+            value = adb_search_value(query, p + __builtin_ctz(hits), name);
         }
     }
 
-    return adb_str(NULL, 0);
+    return value;
 }
 
 
@@ -300,19 +324,9 @@ static adb_search_result_t
 adb_search_decode(adb_searcher_t *s, const adb_engine_t *engine,
                   adb_str_t query, adb_str_t value, adb_str_t *keyword)
 {
-    uint8_t     all = 0, *to = (uint8_t *) s->bytes;
-    const char *p = value.data, *end = p + value.len;
-
-    if (value.len > sizeof(s->bytes)) {
-        return ADB_SEARCH_TOO_LONG;
-    }
-
-    while (p < end) {
-        *to = adb_unescape_byte(&p, end, ' ');
-        all |= *to++;
-    }
-
-    adb_str_t bytes = adb_str(s->bytes, (size_t) ((char *) to - s->bytes));
+    bool      ascii;
+    adb_str_t bytes =
+        adb_str(s->bytes, adb_unescape_value(value, s->bytes, &ascii));
 
     if (bytes.len > ADB_SEARCH_LIMIT) {
         return ADB_SEARCH_TOO_LONG;
@@ -323,7 +337,7 @@ adb_search_decode(adb_searcher_t *s, const adb_engine_t *engine,
             return ADB_SEARCH_UNDECODABLE;
         }
 
-    } else if (all >= 0x80) {
+    } else if (!ascii) {
         (void) adb_search_convert(s, adb_search_lookalike(engine, query, bytes),
                                   bytes, keyword);
     }
@@ -367,6 +381,12 @@ adb_search_url(adb_searcher_t *s, adb_str_t url, adb_str_t *keyword)
     if (page->engine == NULL) {
         return result;
     }
+
+    if (query.len > ADB_URL_MAX) {
+        return ADB_SEARCH_TOO_LONG;
+    }
+
+    query = adb_search_pad(s, query);
 
     for (const adb_str_t *name = page->engine->parameters;
          name->len != 0 && result == ADB_SEARCH_NONE; name++)
@@ -425,6 +445,7 @@ adb_search_text(adb_searcher_t *s, adb_str_t text, adb_str_t *keyword)
         return ADB_SEARCH_TOO_LONG;
     }
 
-    return adb_search_fold(s, text, keyword) ? adb_search_judge(*keyword)
-                                             : ADB_SEARCH_UNDECODABLE;
+    return adb_search_fold(s, adb_search_pad(s, text), keyword)
+               ? adb_search_judge(*keyword)
+               : ADB_SEARCH_UNDECODABLE;
 }

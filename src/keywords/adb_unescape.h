@@ -1,10 +1,9 @@
-/* The bytes that escapes in a URL stand for, taken one at a time. */
+/* The bytes that escapes in a URL stand for. */
 
 #ifndef ADB_UNESCAPE_H
 #define ADB_UNESCAPE_H
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "keywords/adb_word.h"
 
 
 /*
@@ -57,6 +56,40 @@ adb_unescape_byte(const char **pos, const char *end, uint8_t plus)
     *pos = p + 1;
 
     return *p == '+' ? plus : (uint8_t) *p;
+}
+
+
+/*
+ * Decodes a form's value into out, and returns the length. Both have room for
+ * a word past the value's length. *ascii is whether all the bytes are ASCII.
+ */
+static inline size_t
+adb_unescape_value(adb_str_t value, char *out, bool *ascii)
+{
+    uint8_t     all = 0, *to = (uint8_t *) out;
+    const char *p = value.data, *end = p + value.len;
+
+    while (p < end) {
+        if (*p == '%' || *p == '\\' || (uint8_t) *p >= 0x80) {
+            *to = adb_unescape_byte(&p, end, ' ');
+            all |= *to++;
+            continue;
+        }
+
+        uint64_t word = adb_word_load(p);
+        size_t   run =
+            adb_word_run(adb_word_is(word, '%') | adb_word_is(word, '\\')
+                         | (word & ADB_WORD_TOPS));
+
+        adb_word_store(to, word - (adb_word_is(word, '+') >> 7) * ('+' - ' '));
+        run = adb_min(run, (size_t) (end - p));
+        to += run;
+        p += run;
+    }
+
+    *ascii = all < 0x80;
+
+    return (size_t) ((char *) to - out);
 }
 
 
