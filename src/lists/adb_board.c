@@ -1,0 +1,187 @@
+/* Reading and writing the board, and the log. */
+
+#include "lists/adb_board.h"
+
+#include "base/adb_escape.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/eventfd.h>
+
+
+#define ADB_LISTS_FAULTS_LOGGED 10  /* for each reading of a list */
+#define ADB_LISTS_RULE_LOGGED   120 /* bytes */
+
+
+typedef struct {
+    const adb_lists_t     *lists;
+    const adb_list_spec_t *spec;
+    size_t                 count;
+} adb_faults_t;
+
+
+void
+adb_board_lock(pthread_mutex_t *mutex)
+{
+    if (pthread_mutex_lock(mutex) == EOWNERDEAD) {
+        pthread_mutex_consistent(mutex);
+    }
+}
+
+
+int64_t
+adb_lists_clock(clockid_t clock)
+{
+    struct timespec now;
+
+    clock_gettime(clock, &now);
+
+    return (int64_t) now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+
+void
+adb_lists_log(const adb_lists_t *lists, adb_log_level_t level,
+              const adb_list_spec_t *spec, const char *fmt, ...)
+{
+    char      text[1024];
+    va_list   args;
+    adb_buf_t line = { 0 };
+
+    va_start(args, fmt);
+    vsnprintf(text, sizeof(text), fmt, args);
+    va_end(args);
+
+    if (spec) {
+        adb_buf_printf(&line, "list \"%s\": ", spec->name);
+    }
+
+    adb_escape_text(&line, adb_cstr(text));
+    lists->conf.log(lists->conf.log_ctx, level, adb_buf_str(&line));
+    adb_buf_free(&line);
+}
+
+
+void
+adb_lists_report(adb_lists_t *lists, size_t index, const char *error)
+{
+    bool                   news;
+    adb_list_status_t     *status = &lists->board->slots[index].status;
+    const adb_list_spec_t *spec = &lists->conf.specs[index];
+
+    adb_board_lock(&lists->board->lock);
+    news = strcmp(status->error.text, error) != 0;
+    adb_error_set(&status->error, false, "%s", error);
+    pthread_mutex_unlock(&lists->board->lock);
+
+    if (news && *error) {
+        adb_lists_log(lists, ADB_LOG_ERROR, spec, "%s", error);
+
+    } else if (news) {
+        adb_lists_log(lists, ADB_LOG_NOTICE, spec, "up to date again");
+    }
+}
+
+
+static void
+adb_lists_log_fault(void *ctx, const adb_note_t *note)
+{
+    adb_faults_t *faults = ctx;
+
+    if (adb_note_is_fault(note) && faults->count++ < ADB_LISTS_FAULTS_LOGGED) {
+        adb_lists_log(faults->lists, ADB_LOG_WARNING, faults->spec,
+                      "%s:%u: skipped \"%.*s\": %s", note->file, note->line,
+                      ADB_FMT(adb_str_head(note->text, ADB_LISTS_RULE_LOGGED)),
+                      note->reason);
+    }
+}
+
+
+adb_status_t
+adb_lists_capture(const adb_lists_t *lists, size_t index,
+                  adb_capture_t *capture, adb_blob_t *copy, adb_error_t *err)
+{
+    adb_status_t       status;
+    adb_faults_t       faults = { lists, &lists->conf.specs[index], 0 };
+    adb_list_handler_t observer = { NULL, adb_lists_log_fault, &faults };
+
+    capture->spec = faults.spec;
+    capture->index = index;
+    capture->observer = &observer;
+
+    status = adb_copy_capture(capture, copy, err);
+    capture->observer = NULL;
+
+    if (faults.count > ADB_LISTS_FAULTS_LOGGED) {
+        adb_lists_log(lists, ADB_LOG_WARNING, faults.spec,
+                      "skipped %zu more rules; \"ngx-adblock lint\" and the "
+                      "status page show them",
+                      faults.count - ADB_LISTS_FAULTS_LOGGED);
+    }
+
+    return status;
+}
+
+
+uint64_t
+adb_lists_generation(const adb_lists_t *lists)
+{
+    return lists->board->generation;
+}
+
+
+void
+adb_lists_status(const adb_lists_t *lists, size_t index,
+                 adb_list_status_t *status)
+{
+    adb_slot_t *slot = &lists->board->slots[index];
+    bool        updating = slot->done < slot->wanted;
+
+    adb_board_lock(&lists->board->lock);
+    *status = slot->status;
+    pthread_mutex_unlock(&lists->board->lock);
+
+    status->updating = updating;
+}
+
+
+void
+adb_lists_compile_error(const adb_lists_t *lists, adb_error_t *err)
+{
+    adb_board_lock(&lists->board->lock);
+    *err = lists->board->compile_error;
+    pthread_mutex_unlock(&lists->board->lock);
+}
+
+
+uint64_t
+adb_lists_update(adb_lists_t *lists, size_t index, bool force)
+{
+    uint64_t    ticket;
+    adb_slot_t *slot = &lists->board->slots[index];
+
+    if (force) {
+        slot->force = true;
+    }
+
+    ticket = ++slot->wanted;
+    eventfd_write(lists->bell, 1);
+
+    return ticket;
+}
+
+
+adb_update_t
+adb_lists_progress(const adb_lists_t *lists, size_t index, uint64_t ticket)
+{
+    adb_error_t err;
+
+    if (lists->board->slots[index].done < ticket) {
+        return lists->board->stopped ? ADB_UPDATE_FAILED : ADB_UPDATE_PENDING;
+    }
+
+    adb_lists_compile_error(lists, &err);
+
+    return *err.text ? ADB_UPDATE_FAILED : ADB_UPDATE_IN_FORCE;
+}

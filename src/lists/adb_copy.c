@@ -1,0 +1,293 @@
+/*
+ * Copies of lists. The blob is the head, and then for each file
+ *
+ *     record | path and NUL | text
+ *
+ * Which files a list includes is learnt by reading it: the reader asks for
+ * each, and what it is given is kept.
+ */
+
+#include "lists/adb_copy.h"
+
+#include "base/adb_hash.h"
+
+#include <stdlib.h>
+
+
+typedef struct {
+    uint64_t stamp;
+    uint64_t path_size;
+    uint64_t text_len;
+    uint64_t present;
+} adb_copy_record_t;
+
+/* A file on its way into a copy. */
+typedef struct {
+    adb_copy_record_t record;
+    char             *path;
+    adb_str_t         text; /* in buf, or borrowed */
+    adb_buf_t         buf;
+} adb_copy_entry_t;
+
+typedef struct {
+    adb_capture_t  *capture;
+    adb_copy_head_t head;
+    adb_buf_t       entries;
+} adb_copier_t;
+
+
+bool
+adb_copy_next(const adb_blob_t *copy, size_t *cursor, adb_copy_file_t *file)
+{
+    const char       *p = copy->bytes.data + sizeof(adb_copy_head_t) + *cursor;
+    adb_copy_record_t record;
+
+    if (p == copy->bytes.data + copy->bytes.len) {
+        return false;
+    }
+
+    memcpy(&record, p, sizeof(record));
+
+    file->stamp = record.stamp;
+    file->path = p + sizeof(record);
+    file->text = adb_str(record.present ? file->path + record.path_size : NULL,
+                         record.text_len);
+
+    *cursor += sizeof(record) + record.path_size + record.text_len;
+
+    return true;
+}
+
+
+adb_str_t
+adb_copy_text(const adb_blob_t *copy)
+{
+    size_t          cursor = 0;
+    adb_copy_file_t file = { 0 };
+
+    adb_copy_next(copy, &cursor, &file);
+
+    return file.text;
+}
+
+
+static adb_status_t
+adb_copy_load(void *copy, const char *path, adb_str_t *text, adb_error_t *err)
+{
+    size_t          cursor = 0;
+    adb_copy_file_t file;
+
+    while (adb_copy_next(copy, &cursor, &file)) {
+        if (file.text.data && strcmp(file.path, path) == 0) {
+            *text = file.text;
+            return ADB_OK;
+        }
+    }
+
+    return adb_fail(err, "cannot read \"%s\"", path);
+}
+
+
+adb_list_source_t
+adb_copy_source(const adb_blob_t *copy, const adb_list_spec_t *spec)
+{
+    return (adb_list_source_t){
+        .name = adb_list_file_name(spec),
+        .text = adb_copy_text(copy),
+        .may_include = adb_list_is_local(spec),
+        .load = adb_copy_load,
+        .load_ctx = (void *) copy,
+    };
+}
+
+
+adb_status_t
+adb_copy_survey(const adb_list_spec_t *spec, const adb_list_source_t *source,
+                const adb_list_handler_t *observer, adb_list_info_t *info,
+                adb_error_t *err)
+{
+    adb_status_t    status = ADB_ERROR;
+    adb_compiler_t *compiler = adb_compiler_create(err);
+
+    if (compiler) {
+        status = adb_compiler_add(compiler, adb_cstr(spec->name), spec->format,
+                                  source, observer, info, err);
+    }
+
+    adb_compiler_free(compiler);
+
+    return status;
+}
+
+
+/* A new entry, valid until the next. NULL when out of memory. */
+static adb_copy_entry_t *
+adb_copier_add(adb_copier_t *c, const char *path)
+{
+    char             *own = strdup(path);
+    adb_copy_entry_t *entry =
+        own ? adb_buf_push(&c->entries, adb_copy_entry_t) : NULL;
+
+    if (entry == NULL) {
+        c->entries.failed = true;
+        free(own);
+        return NULL;
+    }
+
+    *entry = (adb_copy_entry_t){ .path = own };
+
+    return entry;
+}
+
+
+/* Fills an entry from the disk, or failing that from the previous copy. */
+static adb_status_t
+adb_copier_read(adb_copier_t *c, adb_copy_entry_t *entry, adb_error_t *err)
+{
+    struct stat       st;
+    adb_error_t       why;
+    const adb_blob_t *previous = c->capture->previous;
+    bool              found = stat(entry->path, &st) == 0;
+
+    if (adb_source_read_file(entry->path, &entry->buf, &why) == ADB_OK) {
+        entry->text = adb_buf_str(&entry->buf);
+
+        if (found) {
+            entry->record.stamp = adb_watch_stamp(&st);
+            c->head.updated = adb_max(c->head.updated, st.st_mtime);
+        }
+
+        return ADB_OK;
+    }
+
+    if (previous == NULL
+        || adb_copy_load((void *) previous, entry->path, &entry->text, NULL))
+    {
+        return adb_fail(err, "%s", why.text);
+    }
+
+    c->capture->trouble = why;
+    c->head.updated =
+        adb_max(c->head.updated, adb_copy_head(previous)->updated);
+
+    return ADB_OK;
+}
+
+
+static adb_status_t
+adb_copier_load(void *ctx, const char *path, adb_str_t *text, adb_error_t *err)
+{
+    adb_copier_t     *c = ctx;
+    adb_watch_t      *watch = c->capture->watch;
+    adb_copy_entry_t *entry = adb_copier_add(c, path);
+
+    if (entry == NULL
+        || (watch && !adb_watch_add(watch, c->capture->index, path))) {
+        c->entries.failed = true;
+        return adb_fail_memory(err);
+    }
+
+    if (adb_copier_read(c, entry, err) != ADB_OK) {
+        return ADB_ERROR;
+    }
+
+    *text = entry->text;
+
+    return ADB_OK;
+}
+
+
+/* Gives the list's own text, which becomes the first entry. */
+static adb_status_t
+adb_copier_start(adb_copier_t *c, adb_list_source_t *source, adb_error_t *err)
+{
+    adb_copy_entry_t *entry;
+
+    if (source->may_include) {
+        return adb_copier_load(c, source->name, &source->text, err);
+    }
+
+    entry = adb_copier_add(c, source->name);
+    if (entry == NULL) {
+        return adb_fail_memory(err);
+    }
+
+    entry->text = c->capture->text.data ? c->capture->text : ADB_STR("");
+    source->text = entry->text;
+
+    return ADB_OK;
+}
+
+
+static adb_status_t
+adb_copier_finish(adb_copier_t *c, adb_blob_t *copy, adb_error_t *err)
+{
+    size_t            n = adb_buf_count(&c->entries, adb_copy_entry_t);
+    adb_str_t        *parts = calloc(1 + 3 * n, sizeof(adb_str_t)), *p = parts;
+    adb_status_t      status;
+    adb_copy_entry_t *entry = adb_buf_items(&c->entries, adb_copy_entry_t);
+
+    if (parts == NULL || c->entries.failed) {
+        free(parts);
+        return adb_fail_memory(err);
+    }
+
+    *p++ = adb_str((char *) &c->head, sizeof(c->head));
+
+    for (size_t i = 0; i < n; i++, entry++, p += 3) {
+        entry->record.path_size = strlen(entry->path) + 1;
+        entry->record.text_len = entry->text.len;
+        entry->record.present = entry->text.data != NULL;
+
+        p[0] = adb_str((char *) &entry->record, sizeof(entry->record));
+        p[1] = adb_str(entry->path, entry->record.path_size);
+        p[2] = entry->text;
+
+        c->head.hash = adb_hash(p[1], c->head.hash + entry->record.present);
+        c->head.hash = adb_hash(p[2], c->head.hash);
+        c->head.bytes += entry->text.len;
+    }
+
+    status = adb_blob_create(copy, parts, 1 + 3 * n, err);
+    free(parts);
+
+    return status;
+}
+
+
+adb_status_t
+adb_copy_capture(adb_capture_t *capture, adb_blob_t *copy, adb_error_t *err)
+{
+    bool              done;
+    adb_copy_entry_t *entries;
+
+    adb_copier_t c = {
+        .capture = capture,
+        .head = { .updated = capture->updated,
+                  .validator = capture->validator },
+    };
+
+    adb_list_source_t source = {
+        .name = adb_list_file_name(capture->spec),
+        .may_include = adb_list_is_local(capture->spec),
+        .load = adb_copier_load,
+        .load_ctx = &c,
+    };
+
+    done = adb_copier_start(&c, &source, err) == ADB_OK
+           && adb_copy_survey(capture->spec, &source, capture->observer,
+                              &c.head.info, err)
+                  == ADB_OK
+           && adb_copier_finish(&c, copy, err) == ADB_OK;
+
+    entries = adb_buf_items(&c.entries, adb_copy_entry_t);
+
+    for (size_t i = 0; i < adb_buf_count(&c.entries, adb_copy_entry_t); i++) {
+        free(entries[i].path);
+        adb_buf_free(&entries[i].buf);
+    }
+
+    adb_buf_free(&c.entries);
+
+    return done ? ADB_OK : ADB_ERROR;
+}

@@ -1,0 +1,113 @@
+/*
+ * A copy of a list: its text and that of each file it includes, exactly as
+ * they were read, in one blob. Images are compiled from copies alone, so a
+ * list whose source is gone keeps its rules while the others change.
+ *
+ * A copy is made only from a text that compiles. Everything here blocks, and
+ * is safe in any thread.
+ */
+
+#ifndef ADB_COPY_H
+#define ADB_COPY_H
+
+#include "compile/adb_compile.h"
+#include "lists/adb_shelf.h"
+#include "lists/adb_source.h"
+#include "lists/adb_watch.h"
+
+
+/* A list as it is configured. */
+typedef struct {
+    const char       *name; /* also safe as the name of a file */
+    adb_list_format_t format;
+    bool              editable;
+    adb_source_t      source;
+} adb_list_spec_t;
+
+/* The start of every copy. */
+typedef struct {
+    adb_list_info_t info;
+    uint64_t        hash;    /* of the paths and texts */
+    uint64_t        bytes;   /* in the texts */
+    int64_t         updated; /* when it was written or fetched; 0 if never */
+    adb_validator_t validator;
+} adb_copy_head_t;
+
+typedef struct {
+    const char *path;
+    adb_str_t   text;  /* data is NULL for an include that could not be read */
+    uint64_t    stamp; /* adb_watch_stamp(), or 0 */
+} adb_copy_file_t;
+
+/* How to make a copy. All but the spec may be zero. */
+typedef struct {
+    const adb_list_spec_t    *spec;
+    const adb_list_handler_t *observer;
+
+    /* A local list. */
+    const adb_blob_t *previous; /* stands in for files that cannot be read */
+    adb_watch_t      *watch;    /* is told of each file, under this index */
+    size_t            index;
+    adb_error_t       trouble; /* out: why "previous" had to stand in */
+
+    /* A remote list. */
+    adb_str_t       text;
+    adb_validator_t validator;
+    int64_t         updated;
+} adb_capture_t;
+
+
+/* Makes a copy, which the caller closes. */
+adb_status_t adb_copy_capture(adb_capture_t *capture, adb_blob_t *copy,
+                              adb_error_t *err);
+
+/*
+ * Steps through the files, the list's own first. *cursor starts at 0. False
+ * after the last.
+ */
+bool adb_copy_next(const adb_blob_t *copy, size_t *cursor,
+                   adb_copy_file_t *file);
+
+/* The list's own text. */
+adb_str_t adb_copy_text(const adb_blob_t *copy);
+
+/* The copy as input for a compiler; valid while the copy is open. */
+adb_list_source_t adb_copy_source(const adb_blob_t      *copy,
+                                  const adb_list_spec_t *spec);
+
+/* Reads a list as the compiler would, for its notes and counts alone. */
+adb_status_t adb_copy_survey(const adb_list_spec_t    *spec,
+                             const adb_list_source_t  *source,
+                             const adb_list_handler_t *observer,
+                             adb_list_info_t *info, adb_error_t *err);
+
+/* Whether a note is about a rule that its author expects to work here. */
+static inline bool
+adb_note_is_fault(const adb_note_t *note)
+{
+    return note->kind == ADB_NOTE_INVALID || note->kind == ADB_NOTE_UNSUPPORTED;
+}
+
+
+static inline const adb_copy_head_t *
+adb_copy_head(const adb_blob_t *copy)
+{
+    return (const adb_copy_head_t *) (const void *) copy->bytes.data;
+}
+
+
+static inline bool
+adb_list_is_local(const adb_list_spec_t *spec)
+{
+    return spec->source.fetch == NULL;
+}
+
+
+/* What rules and messages call the list's own text. */
+static inline const char *
+adb_list_file_name(const adb_list_spec_t *spec)
+{
+    return adb_list_is_local(spec) ? spec->source.address : spec->name;
+}
+
+#endif /* ADB_COPY_H */

@@ -1,0 +1,60 @@
+/*
+ * Edits to a list's source: read, change, review, swap, tell the keeper.
+ *
+ * Edits take turns across all the processes, and never start from a file that
+ * another program is half-way through. They block, so call them in a thread.
+ */
+
+#ifndef ADB_EDIT_H
+#define ADB_EDIT_H
+
+#include "lists/adb_lines.h"
+#include "lists/adb_lists.h"
+
+#include <jansson.h>
+
+
+#define ADB_EDIT_VERSION_SIZE 17
+
+
+typedef enum {
+    ADB_EDIT_DONE,
+    ADB_EDIT_MALFORMED, /* the request is */
+    ADB_EDIT_CONFLICT,
+    ADB_EDIT_REFUSED, /* for what the text would be; see "faults" */
+    ADB_EDIT_FAILED   /* for a reason on this side */
+} adb_edit_result_t;
+
+/* Start with a zeroed one, and free it whatever happens. */
+typedef struct {
+    /* The request; strings point into its JSON. */
+    adb_str_t   text; /* data is NULL unless the whole text is replaced */
+    adb_lines_t add;
+    adb_lines_t remove;
+    const char *expected; /* the version to start from, or NULL for any */
+    bool        dry_run;
+
+    /* The outcome. */
+    char              version[ADB_EDIT_VERSION_SIZE];
+    adb_lines_tally_t tally;
+    uint64_t          ticket; /* for adb_lists_progress(); 0 after a dry run */
+    json_t           *faults; /* as adb_review() gives them; may be NULL */
+    adb_error_t       error;
+} adb_edit_t;
+
+
+/* Gives {"text", "version"}, for the caller to free. */
+adb_edit_result_t adb_edit_read(const adb_list_spec_t *spec, json_t **reply,
+                                adb_error_t *err);
+
+/* Carries out {"text", "version", "dry_run"}. */
+adb_edit_result_t adb_edit_replace(adb_edit_t *edit, adb_lists_t *lists,
+                                   size_t index, json_t *request);
+
+/* Carries out {"add", "remove", "version", "dry_run"}. */
+adb_edit_result_t adb_edit_rules(adb_edit_t *edit, adb_lists_t *lists,
+                                 size_t index, json_t *request);
+
+void adb_edit_free(adb_edit_t *edit);
+
+#endif /* ADB_EDIT_H */

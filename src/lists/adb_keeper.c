@@ -1,0 +1,400 @@
+/*
+ * The keeper's own thread. Each round brings its row of copies up to date,
+ * compiles if they are no longer those of the row's image, and only then
+ * marks the tickets that it saw at the start as served.
+ */
+
+#include "lists/adb_keeper.h"
+
+#include "lists/adb_store.h"
+#include "lists/adb_subscriber.h"
+
+#include <errno.h>
+#include <malloc.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+
+/* In milliseconds. */
+#define ADB_KEEPER_TICK      100
+#define ADB_KEEPER_RECOMPILE 5000  /* after a compile has failed */
+#define ADB_KEEPER_REREAD    30000 /* after a read has failed */
+#define ADB_KEEPER_SAVE      2000  /* a burst of edits is saved once */
+#define ADB_KEEPER_RESAVE    300000
+
+
+typedef struct {
+    uint64_t         ticket;  /* served by the copy in the row */
+    int64_t          read_at; /* when to read it though unchanged, or 0 */
+    adb_subscriber_t subscriber;
+} adb_kept_t;
+
+struct adb_keeper_s {
+    adb_lists_t *lists;
+    adb_row_t    row;
+    adb_watch_t  watch;
+    adb_kept_t   kept[ADB_MAX_LISTS];
+    int64_t      now;
+    int64_t      compile_at; /* not before */
+    int64_t      save_at;    /* likewise */
+    bool         worked;     /* so there is memory to give back */
+    int          stop;
+    size_t       nthreads;
+    pthread_t    threads[1 + ADB_MAX_LISTS];
+};
+
+
+/* Watches a copy's files. One that differs from it is read after a pause. */
+static void
+adb_keeper_adopt(adb_keeper_t *k, size_t i)
+{
+    size_t          cursor = 0;
+    struct stat     st;
+    adb_copy_file_t file;
+
+    while (adb_copy_next(&k->row.copies[i], &cursor, &file)) {
+        if (!adb_watch_add(&k->watch, i, file.path)
+            || access(file.path, R_OK) != 0 || stat(file.path, &st) != 0
+            || adb_watch_stamp(&st) != file.stamp)
+        {
+            adb_watch_suspect(&k->watch, i, file.path, file.text.len, k->now);
+        }
+    }
+}
+
+
+/* False if a file changed meanwhile, so that what was read is not used. */
+static bool
+adb_keeper_read(adb_keeper_t *k, size_t i)
+{
+    bool          whole;
+    adb_blob_t    copy = { 0 };
+    adb_capture_t capture = { .previous = &k->row.copies[i],
+                              .watch = &k->watch };
+
+    adb_watch_begin(&k->watch, i);
+    adb_lists_capture(k->lists, i, &capture, &copy, &capture.trouble);
+    adb_watch_end(&k->watch);
+
+    k->worked = true;
+    k->now = adb_lists_clock(CLOCK_MONOTONIC);
+    whole = adb_watch_poll(&k->watch, i, k->now) == ADB_WATCH_SAME;
+
+    if (whole) {
+        if (copy.bytes.data) {
+            adb_blob_move(&k->row.copies[i], &copy);
+        }
+
+        if (*capture.trouble.text) {
+            adb_error_set(&capture.trouble, false,
+                          "%s; its last good rules stay in force",
+                          capture.trouble.text);
+        }
+
+        k->kept[i].read_at =
+            *capture.trouble.text ? k->now + ADB_KEEPER_REREAD : 0;
+
+        adb_lists_report(k->lists, i, capture.trouble.text);
+    }
+
+    adb_blob_close(&copy);
+
+    return whole;
+}
+
+
+static void
+adb_keeper_follow(adb_keeper_t *k, size_t i)
+{
+    adb_kept_t       *kept = &k->kept[i];
+    adb_slot_t       *slot = &k->lists->board->slots[i];
+    uint64_t          wanted = slot->wanted;
+    adb_watch_state_t state = adb_watch_poll(&k->watch, i, k->now);
+
+    bool asked = wanted > kept->ticket && state != ADB_WATCH_WRITING;
+    bool retry =
+        kept->read_at && k->now >= kept->read_at && state == ADB_WATCH_SAME;
+
+    if ((state == ADB_WATCH_SETTLED || asked || retry) && adb_keeper_read(k, i))
+    {
+        kept->ticket = wanted;
+    }
+
+    slot->quiet = adb_watch_quiet(&k->watch, i);
+}
+
+
+static void
+adb_keeper_compile(adb_keeper_t *k)
+{
+    adb_error_t  err = { "" };
+    adb_board_t *board = k->lists->board;
+    bool         failed = adb_row_compile(k->lists, &k->row, &err) != ADB_OK;
+
+    k->worked = true;
+    k->now = adb_lists_clock(CLOCK_MONOTONIC);
+    k->compile_at = failed ? k->now + ADB_KEEPER_RECOMPILE : 0;
+    k->save_at = adb_max(k->save_at, k->now + ADB_KEEPER_SAVE);
+
+    adb_board_lock(&board->lock);
+    board->compile_error = err;
+    pthread_mutex_unlock(&board->lock);
+
+    if (failed) {
+        adb_lists_log(k->lists, ADB_LOG_ERROR, NULL,
+                      "cannot compile, so the old rules stay in force: %s",
+                      err.text);
+    } else {
+        adb_lists_log(k->lists, ADB_LOG_NOTICE, NULL,
+                      "new rules are in force, compiled in %lld ms",
+                      (long long) adb_row_head(&k->row)->compile_ms);
+    }
+}
+
+
+/* The saved image only makes a start quicker, so failing loses nothing. */
+static void
+adb_keeper_save(adb_keeper_t *k)
+{
+    adb_error_t err;
+
+    k->worked = true;
+
+    if (adb_row_save(k->lists, &k->row, &err) == ADB_OK) {
+        k->lists->board->saved_key = adb_row_head(&k->row)->key;
+        return;
+    }
+
+    k->save_at = k->now + ADB_KEEPER_RESAVE;
+    adb_lists_log(k->lists, ADB_LOG_WARNING, NULL, "%s", err.text);
+}
+
+
+/* Puts the copies in force. False while that has to wait. */
+static bool
+adb_keeper_publish(adb_keeper_t *k, bool renewed)
+{
+    adb_lists_t *lists = k->lists;
+
+    if (adb_row_key(lists, &k->row) != adb_row_head(&k->row)->key
+        || k->compile_at) {
+        if (k->now < k->compile_at) {
+            return false;
+        }
+
+        adb_keeper_compile(k);
+
+    } else if (renewed) {
+        /* The same texts, under new dates. */
+        adb_shelf_put(&lists->shelf, k->row.blobs, 1 + lists->conf.count, NULL);
+        adb_row_announce(lists, &k->row);
+    }
+
+    return true;
+}
+
+
+static void
+adb_keeper_round(adb_keeper_t *k)
+{
+    bool         renewed = false;
+    adb_lists_t *lists = k->lists;
+
+    k->now = adb_lists_clock(CLOCK_MONOTONIC);
+
+    for (size_t i = 0; i < lists->conf.count; i++) {
+        adb_blob_t *copy = &k->row.copies[i];
+        const char *before = copy->bytes.data;
+
+        if (adb_list_is_local(&lists->conf.specs[i])) {
+            adb_keeper_follow(k, i);
+
+        } else {
+            k->kept[i].ticket =
+                adb_subscriber_take(&k->kept[i].subscriber, copy);
+        }
+
+        renewed |= copy->bytes.data != before;
+    }
+
+    if (adb_keeper_publish(k, renewed)) {
+        for (size_t i = 0; i < lists->conf.count; i++) {
+            lists->board->slots[i].done = k->kept[i].ticket;
+        }
+    }
+
+    if (lists->conf.folder && k->now >= k->save_at
+        && lists->board->saved_key != adb_row_head(&k->row)->key)
+    {
+        adb_keeper_save(k);
+    }
+
+    if (k->worked) {
+        k->worked = false;
+        malloc_trim(0);
+    }
+}
+
+
+static void *
+adb_keeper_run(void *keeper)
+{
+    eventfd_t     rings;
+    adb_keeper_t *k = keeper;
+    adb_lists_t  *lists = k->lists;
+    struct pollfd events[] = { { lists->bell, POLLIN, 0 },
+                               { k->stop, POLLIN, 0 } };
+
+    k->now = adb_lists_clock(CLOCK_MONOTONIC);
+
+    for (size_t i = 0; i < lists->conf.count; i++) {
+        if (adb_list_is_local(&lists->conf.specs[i])) {
+            adb_keeper_adopt(k, i);
+        }
+    }
+
+    while (!lists->board->stopped) {
+        eventfd_read(lists->bell, &rings);
+        adb_keeper_round(k);
+        poll(events, adb_countof(events), ADB_KEEPER_TICK);
+    }
+
+    return NULL;
+}
+
+
+static adb_status_t
+adb_keeper_spawn(adb_keeper_t *k, const char *name, void *(*run)(void *),
+                 void *arg, adb_error_t *err)
+{
+    int        cause;
+    sigset_t   all, before;
+    pthread_t *thread = &k->threads[k->nthreads];
+
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    cause = pthread_create(thread, NULL, run, arg);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+
+    if (cause) {
+        errno = cause;
+        return adb_fail_errno(err, "cannot start a thread");
+    }
+
+    pthread_setname_np(*thread, name);
+    k->nthreads++;
+
+    return ADB_OK;
+}
+
+
+static adb_status_t
+adb_keeper_begin(adb_keeper_t *k, adb_error_t *err)
+{
+    adb_lists_t *lists = k->lists;
+
+    if (k->stop == -1) {
+        return adb_fail_errno(err, "cannot make an eventfd");
+    }
+
+    if (adb_shelf_get(&lists->shelf, k->row.blobs, 1 + lists->conf.count, err))
+    {
+        return ADB_ERROR;
+    }
+
+    /* The last keeper may have died between the shelf and the board. */
+    adb_row_announce(lists, &k->row);
+    k->compile_at = *lists->board->compile_error.text != '\0';
+
+    if (lists->conf.folder) {
+        adb_store_prepare(lists->conf.folder);
+    }
+
+    for (size_t i = 0; i < lists->conf.count; i++) {
+        adb_kept_t *kept = &k->kept[i];
+
+        kept->ticket = lists->board->slots[i].done;
+        kept->subscriber = (adb_subscriber_t){
+            .lists = lists,
+            .index = i,
+            .stop = k->stop,
+            .held = *adb_copy_head(&k->row.copies[i]),
+            .ticket = kept->ticket,
+        };
+
+        if (!adb_list_is_local(&lists->conf.specs[i])
+            && adb_keeper_spawn(k, "adblock fetch", adb_subscriber_run,
+                                &kept->subscriber, err)
+                   != ADB_OK)
+        {
+            return ADB_ERROR;
+        }
+    }
+
+    return adb_keeper_spawn(k, "adblock keeper", adb_keeper_run, k, err);
+}
+
+
+adb_keeper_t *
+adb_keeper_start(adb_lists_t *lists, adb_error_t *err)
+{
+    adb_keeper_t *k = calloc(1, sizeof(adb_keeper_t));
+
+    if (k == NULL) {
+        (void) adb_fail_memory(err);
+        return NULL;
+    }
+
+    k->lists = lists;
+    lists->board->stopped = false;
+
+    adb_watch_open(&k->watch);
+    k->stop = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
+
+    if (adb_keeper_begin(k, err) != ADB_OK) {
+        adb_keeper_free(k);
+        return NULL;
+    }
+
+    return k;
+}
+
+
+void
+adb_keeper_stop(adb_keeper_t *k)
+{
+    if (k) {
+        k->lists->board->stopped = true;
+        eventfd_write(k->stop, 1);
+    }
+}
+
+
+void
+adb_keeper_free(adb_keeper_t *k)
+{
+    if (k == NULL) {
+        return;
+    }
+
+    adb_keeper_stop(k);
+
+    while (k->nthreads) {
+        pthread_join(k->threads[--k->nthreads], NULL);
+    }
+
+    for (size_t i = 0; i < ADB_MAX_LISTS; i++) {
+        adb_blob_close(&k->kept[i].subscriber.offer);
+    }
+
+    if (k->stop != -1) {
+        close(k->stop);
+    }
+
+    adb_row_close(&k->row);
+    adb_watch_close(&k->watch);
+    free(k);
+}

@@ -1,0 +1,118 @@
+/*
+ * A configuration's lists, as a family of processes shares them.
+ *
+ *     file ----- watch -----\                            /-- worker
+ *                            keeper -- compile -- shelf ---- worker
+ *     remote -- subscriber -/                            \-- worker
+ *
+ * The parent opens the lists, which reads and compiles them, and then forks.
+ * One child runs the keeper. The shelf holds the image together with the
+ * copies that it was compiled from, and the board holds their status, so a
+ * keeper can die at any point and the next one carries on.
+ *
+ * Unless it says otherwise, a function is safe in any thread of any of these
+ * processes, and does not block. Times are seconds since the epoch.
+ */
+
+#ifndef ADB_LISTS_H
+#define ADB_LISTS_H
+
+#include "lists/adb_copy.h"
+
+
+typedef struct adb_lists_s adb_lists_t;
+
+typedef enum {
+    ADB_LOG_ERROR,
+    ADB_LOG_WARNING,
+    ADB_LOG_NOTICE
+} adb_log_level_t;
+
+/* What it points to must outlive the lists. */
+typedef struct {
+    const adb_list_spec_t *specs;
+    size_t                 count;   /* at most ADB_MAX_LISTS */
+    const char            *folder;  /* for downloads and the image, or NULL */
+    bool                   compile; /* even if the saved image would do */
+
+    /* Is given lines of printable text, from any thread. */
+    void (*log)(void *ctx, adb_log_level_t level, adb_str_t line);
+    void *log_ctx;
+} adb_lists_conf_t;
+
+typedef struct {
+    adb_copy_head_t copy;        /* of the text in force */
+    int64_t         checked;     /* when the source last confirmed it, or 0 */
+    int64_t         next_update; /* 0 for a local list */
+    uint32_t        failures;    /* fetches in a row */
+    bool            updating;
+    adb_error_t     error; /* empty when all is well */
+} adb_list_status_t;
+
+typedef enum {
+    ADB_UPDATE_PENDING,
+    ADB_UPDATE_IN_FORCE,
+    ADB_UPDATE_FAILED /* or the keeper has stopped */
+} adb_update_t;
+
+/* The start of an image's blob. */
+typedef struct {
+    _Alignas(64) uint64_t generation; /* from 1 */
+    uint64_t key;                     /* of all that it was compiled from */
+    int64_t  compiled_at;
+    int64_t  compile_ms;
+} adb_edition_head_t;
+
+/* One process's view of an image. A zeroed one is closed. */
+typedef struct {
+    adb_edition_head_t head;
+    adb_image_t       *image;
+    adb_blob_t         blob;
+} adb_edition_t;
+
+
+/*
+ * Reads the local lists, takes the remote ones from "previous" (which may be
+ * NULL) or from the folder, and compiles. It blocks, but writes no file and
+ * uses no network. NULL when a local list cannot be used.
+ */
+adb_lists_t *adb_lists_open(const adb_lists_conf_t *conf,
+                            const adb_lists_t *previous, adb_error_t *err);
+
+/* Releases this process's share, once its keeper is gone. Accepts NULL. */
+void adb_lists_close(adb_lists_t *lists);
+
+const adb_lists_conf_t *adb_lists_conf(const adb_lists_t *lists);
+
+/* False when no list has this name. */
+bool adb_lists_find(const adb_lists_conf_t *conf, adb_str_t name,
+                    size_t *index);
+
+/* The generation of the newest image: one load from memory. */
+uint64_t adb_lists_generation(const adb_lists_t *lists);
+
+/* Maps the newest image, for the caller to close. */
+adb_status_t adb_edition_open(adb_edition_t *edition, const adb_lists_t *lists,
+                              adb_error_t *err);
+void         adb_edition_close(adb_edition_t *edition);
+
+/* Opens the copy that a list's rules in force came from; likewise. */
+adb_status_t adb_lists_copy(const adb_lists_t *lists, size_t index,
+                            adb_blob_t *copy, adb_error_t *err);
+
+void adb_lists_status(const adb_lists_t *lists, size_t index,
+                      adb_list_status_t *status);
+
+/* Why the last compile failed; empty if it did not. */
+void adb_lists_compile_error(const adb_lists_t *lists, adb_error_t *err);
+
+/*
+ * Asks for a list to be read or fetched now, and returns a ticket. With
+ * "force", a remote list may lose most of its rules.
+ */
+uint64_t adb_lists_update(adb_lists_t *lists, size_t index, bool force);
+
+adb_update_t adb_lists_progress(const adb_lists_t *lists, size_t index,
+                                uint64_t ticket);
+
+#endif /* ADB_LISTS_H */

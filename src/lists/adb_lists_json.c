@@ -1,0 +1,136 @@
+/* The replies of /api/lists. */
+
+#include "lists/adb_lists_json.h"
+
+#include "lists/adb_review.h"
+#include "report/adb_json.h"
+
+#include <malloc.h>
+
+
+static json_t *
+adb_lists_json_time(int64_t time)
+{
+    return time ? json_integer(time) : json_null();
+}
+
+
+json_t *
+adb_list_status_json(const adb_lists_t *lists, size_t index, bool in_use,
+                     uint64_t hits)
+{
+    adb_list_status_t      status;
+    const adb_list_info_t *info = &status.copy.info;
+    const adb_list_spec_t *spec = &adb_lists_conf(lists)->specs[index];
+
+    adb_lists_status(lists, index, &status);
+
+    /* clang-format off */
+    return json_pack(
+        "{s:s, s:s, s:o, s:s, s:o, s:b, s:b, s:I, s:I, s:I, s:I, s:I, "
+        "s:o, s:o, s:o, s:b, s:o}",
+        "name", spec->name,
+        "kind", spec->source.kind,
+        "source", adb_json_text(adb_cstr(spec->source.label)),
+        "format", spec->format == ADB_FORMAT_KEYWORDS ? "keywords" : "adblock",
+        "title", adb_json_text_or_null(adb_cstr(info->title)),
+        "editable", spec->editable,
+        "in_use", in_use,
+        "rules", (json_int_t) info->rules,
+        "skipped", (json_int_t) info->invalid + info->unsupported,
+        "cosmetic", (json_int_t) info->browser,
+        "bytes", (json_int_t) status.copy.bytes,
+        "hits", (json_int_t) hits,
+        "updated", adb_lists_json_time(status.copy.updated),
+        "checked", adb_lists_json_time(status.checked),
+        "next_update", adb_lists_json_time(status.next_update),
+        "updating", status.updating,
+        "error", adb_json_text_or_null(adb_cstr(status.error.text)));
+    /* clang-format on */
+}
+
+
+static json_t *
+adb_health_json(const adb_image_health_t *health)
+{
+    json_t *json = json_object();
+
+    for (adb_tier_t tier = 0; tier < ADB_TIER_COUNT; tier++) {
+        json_object_set_new(json, adb_tier_name(tier),
+                            json_integer(health->tiers[tier]));
+    }
+
+    json_object_set_new(json, "regexes", json_integer(health->regexes));
+    json_object_set_new(json, "largest_bucket",
+                        json_integer(health->largest_bucket));
+
+    return json;
+}
+
+
+json_t *
+adb_edition_json(const adb_lists_t *lists, const adb_edition_t *edition)
+{
+    adb_error_t               err;
+    const adb_image_health_t *health = adb_image_health(edition->image);
+
+    adb_lists_compile_error(lists, &err);
+
+    /* clang-format off */
+    return json_pack(
+        "{s:I, s:I, s:I, s:I, s:I, s:o, s:o}",
+        "generation", (json_int_t) edition->head.generation,
+        "bytes", (json_int_t) health->bytes,
+        "rules", (json_int_t) health->rules,
+        "compiled_at", (json_int_t) edition->head.compiled_at,
+        "compile_ms", (json_int_t) edition->head.compile_ms,
+        "error", adb_json_text_or_null(adb_cstr(err.text)),
+        "health", adb_health_json(health));
+    /* clang-format on */
+}
+
+
+static void
+adb_list_skipped_note(void *lines, const adb_note_t *note)
+{
+    json_t *fault;
+
+    if (adb_note_is_fault(note)
+        && json_array_size(lines) < ADB_REVIEW_MAX_FAULTS) {
+        fault = adb_review_fault(note->line, note->text, note->reason);
+        json_object_set_new(fault, "file", adb_json_text(adb_cstr(note->file)));
+        json_array_append_new(lines, fault);
+    }
+}
+
+
+json_t *
+adb_list_skipped_json(const adb_lists_t *lists, size_t index, adb_error_t *err)
+{
+    json_t                *reply = NULL;
+    adb_blob_t             copy;
+    adb_list_info_t        info;
+    adb_list_source_t      source;
+    adb_list_handler_t     observer = { NULL, adb_list_skipped_note, NULL };
+    const adb_list_spec_t *spec = &adb_lists_conf(lists)->specs[index];
+
+    if (adb_lists_copy(lists, index, &copy, err) != ADB_OK) {
+        return NULL;
+    }
+
+    source = adb_copy_source(&copy, spec);
+    observer.ctx = json_array();
+
+    if (adb_copy_survey(spec, &source, &observer, &info, err) == ADB_OK) {
+        reply = json_pack("{s:I, s:O}", "total",
+                          (json_int_t) info.invalid + info.unsupported, "lines",
+                          observer.ctx);
+        (void) adb_fail_memory(err);
+    }
+
+    json_decref(observer.ctx);
+    adb_blob_close(&copy);
+    malloc_trim(0);
+
+    return reply;
+}

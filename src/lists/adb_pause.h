@@ -1,0 +1,78 @@
+/*
+ * Pauses: for some time, one client's or everybody's requests, to one host or
+ * to all, pass unfiltered.
+ *
+ * The table is plain data, with no pointer and no lock. A client and a host
+ * have one entry at most, and the entry that was changed last wins. One that
+ * has been ended or shortened is remembered until its longest version would
+ * have run out. So tables that merge each other's entries, in any order and
+ * any number of times, come to agree.
+ *
+ * Times are milliseconds since the epoch.
+ */
+
+#ifndef ADB_PAUSE_H
+#define ADB_PAUSE_H
+
+#include "net/adb_addr.h"
+
+#include <jansson.h>
+
+
+#define ADB_PAUSE_MAX         256
+#define ADB_PAUSE_MAX_MINUTES 10080
+#define ADB_PAUSE_ID_SIZE     17
+
+
+typedef struct {
+    char       id[ADB_PAUSE_ID_SIZE]; /* a hash of the client and the host */
+    bool       one_client;
+    adb_addr_t client;
+    char       host[256]; /* normalised; empty for all */
+    int64_t    changed;
+    int64_t    until;
+    int64_t    forget; /* the latest that "until" has been */
+} adb_pause_t;
+
+/* A zeroed one is empty. */
+typedef struct {
+    size_t      count;
+    int64_t     until; /* the latest of all */
+    adb_pause_t items[ADB_PAUSE_MAX];
+} adb_pauses_t;
+
+
+/* Reads {"minutes", "client", "host"}, of which the last two are optional. */
+adb_status_t adb_pause_parse(adb_pause_t *pause, const json_t *request,
+                             int64_t now, adb_error_t *err);
+
+/* Dates a local change so that it wins over the table's entry. */
+void adb_pauses_supersede(const adb_pauses_t *table, adb_pause_t *pause);
+
+/* Takes in a pause unless the table has a later one. False if it is full. */
+bool adb_pauses_merge(adb_pauses_t *table, const adb_pause_t *pause,
+                      int64_t now);
+
+/* The running pause with this id, in the table, or NULL. */
+const adb_pause_t *adb_pauses_find(const adb_pauses_t *table, adb_str_t id,
+                                   int64_t now);
+
+size_t adb_pauses_running(const adb_pauses_t *table, int64_t now);
+
+/* Whether a request is let pass. The client is NULL if it has no address. */
+bool adb_pauses_cover(const adb_pauses_t *table, const adb_addr_t *client,
+                      adb_str_t host, int64_t now);
+
+/*
+ * New values, NULL when out of memory: a pause and an array of the running
+ * ones, for people; and an entry in full, with a version, for another node.
+ */
+json_t *adb_pause_json(const adb_pause_t *pause, int64_t now);
+json_t *adb_pauses_json(const adb_pauses_t *table, int64_t now);
+json_t *adb_pause_export(const adb_pause_t *pause);
+
+/* Reads what was exported, trusting none of it. */
+adb_status_t adb_pause_import(adb_pause_t *pause, const json_t *exported,
+                              int64_t now, adb_error_t *err);
+
+#endif /* ADB_PAUSE_H */

@@ -1,0 +1,194 @@
+/* The review reads the new text as the compiler would, and sifts the notes. */
+
+#include "lists/adb_review.h"
+
+#include "base/adb_hash.h"
+#include "report/adb_json.h"
+
+
+#define ADB_REVIEW_RULE_SHOWN 1000
+#define ADB_REVIEW_INCLUDE    ADB_STR("!#include")
+
+
+typedef struct {
+    const adb_list_spec_t *spec;
+    adb_str_t              before;
+    const adb_lines_t     *added;
+    adb_lines_t            lines; /* of the new text, in order */
+    adb_lines_t            old;   /* a set; made when first needed */
+    json_t                *faults;
+    bool                   failed;
+} adb_review_t;
+
+
+json_t *
+adb_review_fault(size_t line, adb_str_t rule, const char *reason)
+{
+    return json_pack("{s:I, s:o, s:o}", "line", (json_int_t) line, "rule",
+                     adb_json_text(adb_str_head(rule, ADB_REVIEW_RULE_SHOWN)),
+                     "reason", adb_json_text(adb_cstr(reason)));
+}
+
+
+/* A line's place among the added rules, from 1; 0 if it is not one. */
+static size_t
+adb_review_position(const adb_lines_t *added, adb_str_t line)
+{
+    for (size_t i = 0; i < adb_buf_count(added, adb_str_t); i++) {
+        if (adb_str_eq(adb_buf_items(added, adb_str_t)[i], line)) {
+            return i + 1;
+        }
+    }
+
+    return 0;
+}
+
+
+/* Holds a line, counted from 1, against the edit if it is new. */
+static void
+adb_review_object(adb_review_t *r, size_t number, const char *reason)
+{
+    adb_str_t line;
+
+    if (json_array_size(r->faults) >= ADB_REVIEW_MAX_FAULTS || number == 0
+        || number > adb_buf_count(&r->lines, adb_str_t))
+    {
+        return;
+    }
+
+    if (r->old.data == NULL) {
+        adb_lines_split(&r->old, r->before);
+        adb_lines_sort(&r->old);
+    }
+
+    line = adb_buf_items(&r->lines, adb_str_t)[number - 1];
+
+    if (!adb_lines_hold(&r->old, line)) {
+        number = r->added ? adb_review_position(r->added, line) : number;
+        r->failed |= json_array_append_new(
+                         r->faults, adb_review_fault(number, line, reason))
+                     != 0;
+    }
+}
+
+
+static void
+adb_review_note(void *ctx, const adb_note_t *note)
+{
+    adb_review_t *r = ctx;
+
+    if (adb_note_is_fault(note) || r->added) {
+        adb_review_object(r, note->line, note->reason);
+    }
+}
+
+
+/* Notes the file in an array of hashes, and calls it empty. */
+static adb_status_t
+adb_review_include(void *paths, const char *path, adb_str_t *text,
+                   adb_error_t *err)
+{
+    uint64_t hash = adb_hash(adb_cstr(path), 0);
+
+
+    (void) err;
+
+    adb_buf_append(paths, &hash, sizeof(hash));
+    *text = ADB_STR("");
+
+    return ADB_OK;
+}
+
+
+static adb_status_t
+adb_review_read(const adb_list_spec_t *spec, adb_str_t text,
+                const adb_list_handler_t *observer, adb_buf_t *includes,
+                adb_error_t *err)
+{
+    adb_list_source_t source = {
+        .name = adb_list_file_name(spec),
+        .text = text.len ? text : ADB_STR(""),
+        .may_include = adb_list_is_local(spec),
+        .load = adb_review_include,
+        .load_ctx = includes,
+    };
+
+    return adb_copy_survey(spec, &source, observer, NULL, err);
+}
+
+
+/* Whether the old text included each of these files too. */
+static bool
+adb_review_knew(const adb_review_t *r, const adb_buf_t *includes)
+{
+    bool      knew = !includes->failed;
+    adb_buf_t old = { 0 };
+
+    if (includes->len) {
+        adb_review_read(r->spec, r->before, NULL, &old, NULL);
+    }
+
+    for (size_t i = 0; knew && i < includes->len; i += sizeof(uint64_t)) {
+        knew = adb_str_contains(adb_buf_str(&old),
+                                adb_str(includes->data + i, sizeof(uint64_t)));
+    }
+
+    adb_buf_free(&old);
+
+    return knew;
+}
+
+
+static adb_status_t
+adb_review_rules(adb_review_t *r, adb_str_t after, adb_error_t *err)
+{
+    adb_buf_t          includes = { 0 };
+    adb_list_handler_t observer = { NULL, adb_review_note, r };
+    adb_status_t       status;
+
+    status = adb_review_read(r->spec, after, &observer, &includes, err);
+
+    if (status == ADB_OK && !adb_review_knew(r, &includes)) {
+        status = adb_fail(err, "an edit cannot switch on an !#include");
+    }
+
+    adb_buf_free(&includes);
+
+    return status;
+}
+
+
+adb_status_t
+adb_review(const adb_list_spec_t *spec, adb_str_t before, adb_str_t after,
+           const adb_lines_t *added, json_t *faults, adb_error_t *err)
+{
+    adb_status_t status = ADB_OK;
+    adb_review_t r = {
+        .spec = spec, .before = before, .added = added, .faults = faults
+    };
+
+    adb_lines_split(&r.lines, after);
+
+    /* First, or the reader's notes would tell which files exist. */
+    for (size_t i = 0; i < adb_buf_count(&r.lines, adb_str_t); i++) {
+        if (spec->format == ADB_FORMAT_ADBLOCK
+            && adb_str_starts_nocase(adb_buf_items(&r.lines, adb_str_t)[i],
+                                     ADB_REVIEW_INCLUDE))
+        {
+            adb_review_object(&r, i + 1, "an edit cannot include a file");
+        }
+    }
+
+    if (json_array_size(faults) == 0) {
+        status = adb_review_rules(&r, after, err);
+    }
+
+    if (r.failed || r.lines.failed || r.old.failed) {
+        status = adb_fail_memory(err);
+    }
+
+    adb_buf_free(&r.lines);
+    adb_buf_free(&r.old);
+
+    return status;
+}

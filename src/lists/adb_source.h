@@ -1,0 +1,79 @@
+/*
+ * Where a list's text comes from. A local source is a file, which the keeper
+ * watches and which may include others. A remote one has a fetch function,
+ * which a thread of its own calls; what that brings is vetted, saved as the
+ * last good copy, and can include nothing.
+ *
+ * The functions of a source block, and run in any thread of any worker.
+ */
+
+#ifndef ADB_SOURCE_H
+#define ADB_SOURCE_H
+
+#include "base/adb_buf.h"
+
+
+typedef struct adb_source_s adb_source_t;
+
+/* What a remote source calls one version of its text. Either may be empty. */
+typedef struct {
+    char tag[256];
+    char date[64];
+} adb_validator_t;
+
+typedef struct {
+    int             stop;      /* give up once this descriptor is readable */
+    adb_validator_t validator; /* in: of the text held; out: of the new one */
+
+    bool      unchanged;   /* the text held is current, so none was fetched */
+    bool      unframed;    /* nothing shows that the text arrived whole */
+    uint32_t  retry_after; /* seconds that a failing source asks to be spared */
+    adb_buf_t text;        /* the caller frees it in any case */
+} adb_fetch_t;
+
+struct adb_source_s {
+    const char *kind;    /* "file", "url" */
+    const char *address; /* a path, or something that may hold secrets */
+    const char *label;   /* the address as it may be shown */
+
+    /* For a remote source; the function is NULL for a local one. */
+    adb_status_t (*fetch)(const adb_source_t *source, adb_fetch_t *fetch,
+                          adb_error_t *err);
+    uint32_t    refresh; /* seconds between fetches; 0 asks the list */
+    size_t      max_size;
+    const char *trust; /* a file of CA certificates; NULL for the system's */
+    bool        wary;  /* refuse a text that has lost most of its rules */
+
+    /*
+     * For a source that can be edited. Load appends its bytes to *text. Swap
+     * stores "after" atomically if the source still holds "before"; if not,
+     * it fails with *conflict set.
+     */
+    adb_status_t (*load)(const adb_source_t *source, adb_buf_t *text,
+                         adb_error_t *err);
+    adb_status_t (*swap)(const adb_source_t *source, adb_str_t before,
+                         adb_str_t after, bool *conflict, adb_error_t *err);
+};
+
+
+/* A file. The source keeps the pointer. */
+void adb_source_file(adb_source_t *source, const char *path);
+
+/* Appends a list's file to *text. Refuses a pipe, which could block for ever.
+ */
+adb_status_t adb_source_read_file(const char *path, adb_buf_t *text,
+                                  adb_error_t *err);
+
+
+#define ADB_SOURCE_LABEL_SIZE 320
+
+/*
+ * An http or https URL. The source keeps both pointers. Call it before any
+ * thread starts. Neither the label nor any error holds more of the URL than
+ * its scheme, host and port.
+ */
+adb_status_t adb_source_url(adb_source_t *source, const char *url,
+                            char         label[ADB_SOURCE_LABEL_SIZE],
+                            adb_error_t *err);
+
+#endif /* ADB_SOURCE_H */

@@ -1,0 +1,45 @@
+/*
+ * What the lists keep in their folder: each remote list's last good text, and
+ * the last image. A file is one line of JSON, and then its bytes:
+ *
+ *     {"version": 1, "key": "...", "checksum": "...", ...}
+ *
+ * The key says what the bytes were made from. Files are replaced atomically,
+ * and one that is damaged, of another version or under another key is not
+ * used. These calls block.
+ */
+
+#ifndef ADB_STORE_H
+#define ADB_STORE_H
+
+#include "lists/adb_source.h"
+
+
+typedef struct {
+    uint64_t        key;
+    adb_str_t       bytes;
+    int64_t         updated;
+    adb_validator_t validator;
+    int64_t         checked; /* when it was saved or touched; set by a load */
+} adb_stored_t;
+
+
+/* Makes the folder, and clears away what killed writers left in it. */
+void adb_store_prepare(const char *folder);
+
+adb_status_t adb_store_save(const char *folder, const char *name,
+                            const adb_stored_t *item, adb_error_t *err);
+
+/*
+ * Fills in *item, given its key, from a file that is read into *buf; the
+ * caller frees that in any case. After a failure *err is empty unless the
+ * file is there and damaged. The bytes are aligned to 8.
+ */
+adb_status_t adb_store_load(const char *folder, const char *name,
+                            adb_stored_t *item, adb_buf_t *buf,
+                            adb_error_t *err);
+
+/* Records that the file is still current. */
+void adb_store_touch(const char *folder, const char *name);
+
+#endif /* ADB_STORE_H */

@@ -1,0 +1,60 @@
+/*
+ * Tells when a list's files have changed, and then stopped changing.
+ *
+ * Changes are found by stat(), which sees through renames, replaced symbolic
+ * links and network mounts. inotify, where it works, adds what stat() cannot
+ * tell: that a writer still has the file open. A watch belongs to one thread.
+ * Times are milliseconds on any steady clock.
+ */
+
+#ifndef ADB_WATCH_H
+#define ADB_WATCH_H
+
+#include "base/adb_buf.h"
+
+#include <sys/stat.h>
+
+
+typedef struct {
+    adb_buf_t files;
+    int       inotify;
+} adb_watch_t;
+
+/* From calm to busy; a list is as busy as the busiest of its files. */
+typedef enum {
+    ADB_WATCH_SAME,     /* as when it was read */
+    ADB_WATCH_SETTLED,  /* changed, and ready to be read */
+    ADB_WATCH_SETTLING, /* changed a moment ago */
+    ADB_WATCH_WRITING   /* changed, and its writer has not closed it */
+} adb_watch_state_t;
+
+
+/* A number, never 0, that changes whenever the file does. */
+uint64_t adb_watch_stamp(const struct stat *st);
+
+void adb_watch_open(adb_watch_t *watch);
+void adb_watch_close(adb_watch_t *watch);
+
+/*
+ * Reading a list is bracketed by begin and end, with an add just before each
+ * of its files is opened; files that are not added again are forgotten. An add
+ * is false when out of memory.
+ */
+void adb_watch_begin(adb_watch_t *watch, size_t list);
+bool adb_watch_add(adb_watch_t *watch, size_t list, const char *path);
+void adb_watch_end(adb_watch_t *watch);
+
+/* Counts an added file as changed now, since it was read at this size. */
+void adb_watch_suspect(adb_watch_t *watch, size_t list, const char *path,
+                       size_t size, int64_t now);
+
+/* Looks at each file of the list. Blocks on the file system. */
+adb_watch_state_t adb_watch_poll(adb_watch_t *watch, size_t list, int64_t now);
+
+/*
+ * The stamp that the list's first file had when it was read, or 0 if it has
+ * changed since or is open for writing.
+ */
+uint64_t adb_watch_quiet(const adb_watch_t *watch, size_t list);
+
+#endif /* ADB_WATCH_H */
