@@ -1,0 +1,179 @@
+/*
+ * adblock_list NAME SOURCE [editable] [format=adblock|keywords]
+ *                          [refresh=TIME] [max_size=SIZE] [trust=FILE];
+ *
+ * A source can hold a secret, and so can an argument that is part of one by a
+ * slip, so messages quote neither.
+ */
+
+#include "lists/ngx_http_adblock_lists_module.h"
+
+
+#define NGX_HTTP_ADBLOCK_NAME_MAX 64
+#define NGX_HTTP_ADBLOCK_NAME_CHARS                                            \
+    "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-."
+
+
+static ngx_flag_t
+ngx_http_adblock_list_name_valid(ngx_str_t name)
+{
+    return name.len > 0 && name.len <= NGX_HTTP_ADBLOCK_NAME_MAX
+           && name.data[0] != '.'
+           && strspn((char *) name.data, NGX_HTTP_ADBLOCK_NAME_CHARS)
+                  == name.len;
+}
+
+
+static adb_status_t
+ngx_http_adblock_list_source(ngx_conf_t *cf, ngx_str_t address,
+                             adb_source_t *source, adb_error_t *err)
+{
+    char *label;
+
+    if (ngx_strstr(address.data, "://")) {
+        label = ngx_pnalloc(cf->pool, ADB_SOURCE_LABEL_SIZE);
+
+        return label ? adb_source_url(source, (char *) address.data, label, err)
+                     : adb_fail_memory(err);
+    }
+
+    if (ngx_conf_full_name(cf->cycle, &address, 1) != NGX_OK) {
+        return adb_fail_memory(err);
+    }
+
+    adb_source_file(source, (char *) address.data);
+
+    return ADB_OK;
+}
+
+
+static adb_status_t
+ngx_http_adblock_list_trust(ngx_conf_t *cf, ngx_str_t path,
+                            adb_source_t *source, adb_error_t *err)
+{
+    if (ngx_conf_full_name(cf->cycle, &path, 1) != NGX_OK) {
+        return adb_fail_memory(err);
+    }
+
+    source->trust = (char *) path.data;
+
+    return ngx_process == NGX_PROCESS_SIGNALLER
+                   || access(source->trust, R_OK) == 0
+               ? ADB_OK
+               : adb_fail_errno(err, "cannot read \"%s\"", source->trust);
+}
+
+
+static adb_status_t
+ngx_http_adblock_list_download_option(ngx_conf_t *cf, adb_str_t key,
+                                      ngx_str_t value, adb_source_t *source,
+                                      adb_error_t *err)
+{
+    ssize_t   size;
+    ngx_int_t seconds;
+
+    if (adb_str_eq(key, ADB_STR("refresh"))) {
+        seconds = ngx_parse_time(&value, 1);
+        source->refresh = (uint32_t) seconds;
+
+        return seconds > 0 && seconds <= NGX_MAX_INT32_VALUE
+                   ? ADB_OK
+                   : adb_fail(err, "refresh= takes a time of 1s or more");
+    }
+
+    if (adb_str_eq(key, ADB_STR("max_size"))) {
+        size = ngx_parse_size(&value);
+        source->max_size = size;
+
+        return size > 0 && source->max_size <= ADB_LIST_MAX_BYTES
+                   ? ADB_OK
+                   : adb_fail(err, "max_size= takes a size of up to %zum",
+                              ADB_LIST_MAX_BYTES >> 20);
+    }
+
+    if (adb_str_eq(key, ADB_STR("trust"))) {
+        return ngx_http_adblock_list_trust(cf, value, source, err);
+    }
+
+    return adb_fail(err, "unknown option; a download takes format=, refresh=, "
+                         "max_size= and trust=");
+}
+
+
+static adb_status_t
+ngx_http_adblock_list_option(ngx_conf_t *cf, ngx_str_t option,
+                             adb_list_spec_t *spec, adb_error_t *err)
+{
+    adb_str_t value = ngx_http_adblock_str(option);
+    adb_str_t key = adb_str_cut(&value, '=');
+
+    if (ngx_strcmp(option.data, "editable") == 0) {
+        spec->editable = true;
+
+        return spec->source.swap
+                   ? ADB_OK
+                   : adb_fail(err, "a download cannot be editable");
+    }
+
+    if (adb_str_eq(key, ADB_STR("format"))) {
+        spec->format = adb_str_eq(value, ADB_STR("keywords"))
+                           ? ADB_FORMAT_KEYWORDS
+                           : ADB_FORMAT_ADBLOCK;
+
+        return spec->format == ADB_FORMAT_KEYWORDS
+                       || adb_str_eq(value, ADB_STR("adblock"))
+                   ? ADB_OK
+                   : adb_fail(err, "format= takes \"keywords\" or \"adblock\", "
+                                   "which covers hosts files and domain lists");
+    }
+
+    if (adb_list_is_local(spec)) {
+        return adb_fail(err,
+                        "unknown option; a file takes editable and format=");
+    }
+
+    return ngx_http_adblock_list_download_option(
+        cf, key, ngx_http_adblock_ngx_str(value), &spec->source, err);
+}
+
+
+char *
+ngx_http_adblock_list(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
+{
+    size_t                         index;
+    adb_error_t                    err;
+    adb_status_t                   status;
+    ngx_str_t                     *value = cf->args->elts;
+    adb_list_spec_t                spec = { .name = (char *) value[1].data };
+    ngx_http_adblock_lists_conf_t *lcf = conf;
+
+    if (!ngx_http_adblock_list_name_valid(value[1])) {
+        return "needs a name first: up to " ngx_value(
+            NGX_HTTP_ADBLOCK_NAME_MAX) " letters, digits, \"_\", \"-\" and "
+                                       "\".\"";
+    }
+
+    if (adb_lists_find(&lcf->conf, adb_cstr(spec.name), &index)) {
+        status = adb_fail(&err, "duplicate name");
+
+    } else if (lcf->conf.count == ADB_MAX_LISTS) {
+        status = adb_fail(&err, "there can be at most %d lists", ADB_MAX_LISTS);
+
+    } else {
+        status = ngx_http_adblock_list_source(cf, value[2], &spec.source, &err);
+    }
+
+    for (ngx_uint_t i = 3; status == ADB_OK && i < cf->args->nelts; i++) {
+        status = ngx_http_adblock_list_option(cf, value[i], &spec, &err);
+    }
+
+    if (status != ADB_OK) {
+        ngx_conf_log_error(NGX_LOG_EMERG, cf, 0, "adblock_list \"%s\": %s",
+                           spec.name, err.text);
+        return NGX_CONF_ERROR;
+    }
+
+    lcf->specs[lcf->conf.count++] = spec;
+
+    return NGX_CONF_OK;
+}
