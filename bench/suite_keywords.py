@@ -1,0 +1,136 @@
+"""`keywords` beside DuckDB, and `scan` beside grep.
+
+With SLOW=1 it also counts 40 million records, from ten zstd files.
+"""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+from typing import Iterator, Sequence
+
+from harness import COMMAND
+
+from . import WORK, Argument, Cost, Row, measure, python_with
+
+HOME = WORK / "keywords"
+MB = 1 << 20
+
+# The generated log's engines. DuckDB decodes UTF-8 only, so that log has no
+# GBK. Of the queries tried this is its fastest: regular expressions cost it
+# more, and so does a WHERE, which evaluates the string functions again.
+DUCKDB = r'''
+import sys, duckdb
+
+duckdb.execute("SET enable_progress_bar = false")
+rows = duckdb.execute(r"""
+    WITH referrers AS (
+        SELECT url FROM read_csv(?, delim='"', quote='', escape='',
+            header=false, auto_detect=false,
+            columns={'a': 'TEXT', 'b': 'TEXT', 'c': 'TEXT', 'url': 'TEXT',
+                     'e': 'TEXT', 'f': 'TEXT', 'g': 'TEXT'})
+    ), engines AS (
+        SELECT url, CASE split_part(url, '/', 3)
+            WHEN 'www.baidu.com' THEN '&wd=' WHEN 'm.baidu.com' THEN '&word='
+            WHEN 'www.google.com' THEN '&q=' WHEN 'www.google.de' THEN '&q='
+            WHEN 'www.google.com.hk' THEN '&q=' WHEN 'www.so.com' THEN '&q='
+            WHEN 'www.sogou.com' THEN '&query=' WHEN 'www.soso.com' THEN '&w='
+            WHEN 'cn.bing.com' THEN '&q=' WHEN 'duckduckgo.com' THEN '&q='
+            WHEN 'search.yahoo.com' THEN '&p=' WHEN 'yandex.ru' THEN '&text='
+        END AS name FROM referrers
+    ), escaped AS (
+        SELECT split_part(split_part(replace(url, '?', '&'), name, 2), '&', 1)
+        AS value FROM engines
+    )
+    SELECT count(*) FILTER (value NOT LIKE 'https%') AS total,
+        trim(lower(url_decode(replace(value, '+', ' ')))) AS k
+    FROM escaped GROUP BY k ORDER BY total DESC, k LIMIT 1000
+""", [sys.argv[1]]).fetchall()
+sys.stdout.buffer.write("".join(f"{n}\t{k}\n" for n, k in rows).encode())
+'''
+
+
+def generated(name: str, *arguments: object) -> Path:
+    """A file from bench.searches, made once; compressed if it is a .zst."""
+    path = HOME / name
+    if not path.exists():
+        HOME.mkdir(parents=True, exist_ok=True)
+        partial = HOME / "partial"
+        command = [sys.executable, "-m", "bench.searches"]
+        with open(partial, "wb") as output:
+            subprocess.run(
+                command + list(map(str, arguments)), stdout=output, check=True
+            )
+        if path.suffix == ".zst":
+            subprocess.run(["zstd", "-q", partial, "-o", path], check=True)
+            partial.unlink()
+        else:
+            partial.rename(path)
+    return path
+
+
+def best(command: Sequence[Argument], runs: int = 3) -> tuple[Cost, bytes]:
+    """The cheapest of some runs, and what the command printed."""
+    costs = []
+    for _ in range(runs):
+        with open(HOME / "output", "wb") as output:
+            costs.append(measure(command, stdout=output))
+    return min(costs, key=lambda c: c.cpu), (HOME / "output").read_bytes()
+
+
+def top_keywords() -> Iterator[Row]:
+    log = generated("access.log", "log", 4_000_000, 945_000)
+    ours, answer = best([COMMAND, "keywords", log])
+    duckdb, expected = best([python_with("duckdb"), "-c", DUCKDB, log], 2)
+    assert answer == expected and answer.count(b"\n") == 1000
+
+    work = "top 1,000 of 4 million lines"
+    yield Row(f"{work}, CPU", ours.cpu, "s", "DuckDB", duckdb.cpu, 5)
+    yield Row(
+        f"{work}, peak", ours.peak / MB, "MB", "DuckDB", duckdb.peak / MB, 5
+    )
+
+    mixed = generated("gbk.log", "log", 1_000_000, 250_000, 0.5)
+    cost, _ = best([COMMAND, "keywords", mixed])
+    yield Row("top 1,000 of 1 million lines, half in GBK, CPU", cost.cpu, "s")
+
+
+def scan() -> Iterator[Row]:
+    keywords = generated("keywords.txt", "keywords", 100_000)
+    text = generated("text.txt", "text", 400_000)
+    ours, answer = best([COMMAND, "scan", "-k", keywords, text])
+
+    # In the C locale, grep's fastest; it neither folds case nor overlaps.
+    grep, found = best(
+        ["env", "LC_ALL=C", "grep", "-oF", "-f", keywords, text]
+    )
+    listed = keywords.read_bytes().splitlines()
+    hit = {listed[int(row.split()[0]) - 1] for row in answer.splitlines()}
+    assert set(found.splitlines()) <= hit
+    assert len(hit) < len(set(found.splitlines())) * 1.01
+
+    work = f"scan of {text.stat().st_size // MB} MB for 100,000 keywords, CPU"
+    yield Row(work, ours.cpu, "s", "grep -oF -f", grep.cpu, 2)
+
+
+def a_day_of_logs() -> Iterator[Row]:
+    """One file ten times over must count ten times as much, in any memory."""
+    log = generated("day.log.zst", "log", 4_000_000, 1_400_000)
+    tenth, once = best([COMMAND, "keywords", "--memory", "1g", log], 1)
+    day, answer = best(
+        [COMMAND, "keywords", "--memory", "32m", *[log] * 10, 1
+    )
+    rows = (row.split(b"\t") for row in once.splitlines())
+    assert answer.splitlines() == [n + b"0\t" + keyword for n, keyword in rows]
+
+    work = "40 million lines of zstd in `--memory 32m`"
+    peer = "ten times 4 million in memory"
+    yield Row(f"{work}, CPU", day.cpu, "s", peer, tenth.cpu * 10)
+    yield Row(f"{work}, peak", day.peak / MB, "MB")
+
+
+def run() -> Iterator[Row]:
+    yield from top_keywords()
+    yield from scan()
+    if os.environ.get("SLOW"):
+        yield from a_day_of_logs()
