@@ -9,16 +9,16 @@
 #include "net/adb_addr.h"
 
 
-#define ADB_V4_OFFSET  12
+#define ADB_V4_OFFSET 12
 
 
-static const uint8_t  adb_v4_prefix[ADB_V4_OFFSET] = { [10] = 0xff, 0xff };
+static const uint8_t adb_v4_prefix[ADB_V4_OFFSET] = { [10] = 0xff, 0xff };
 
 
 adb_addr_t
 adb_addr_v4(const uint8_t *bytes)
 {
-    adb_addr_t  addr;
+    adb_addr_t addr;
 
     memcpy(addr.bytes, adb_v4_prefix, ADB_V4_OFFSET);
     memcpy(addr.bytes + ADB_V4_OFFSET, bytes, 4);
@@ -27,39 +27,46 @@ adb_addr_v4(const uint8_t *bytes)
 }
 
 
-bool
-adb_addr_from_socket(adb_addr_t *addr, const struct sockaddr *sa)
+adb_addr_t
+adb_addr_of_socket(const struct sockaddr *sa)
 {
-    const struct sockaddr_in   *sin;
-    const struct sockaddr_in6  *sin6;
+    adb_addr_t addr;
 
     switch (sa->sa_family) {
 
     case AF_INET:
-        sin = (const struct sockaddr_in *) sa;
-        *addr = adb_addr_v4((const uint8_t *) &sin->sin_addr);
-        return true;
+        return adb_addr_v4(
+            (const uint8_t *) &((const struct sockaddr_in *) sa)->sin_addr);
 
     case AF_INET6:
-        sin6 = (const struct sockaddr_in6 *) sa;
-        memcpy(addr->bytes, &sin6->sin6_addr, sizeof(addr->bytes));
-        return true;
+        memcpy(&addr, &((const struct sockaddr_in6 *) sa)->sin6_addr,
+               sizeof(addr));
+        return addr;
 
     default:
-        return false;
+        return adb_addr_v4((const uint8_t[]){ 127, 0, 0, 1 });
     }
+}
+
+
+bool
+adb_addr_from_socket(adb_addr_t *addr, const struct sockaddr *sa)
+{
+    *addr = adb_addr_of_socket(sa);
+
+    return sa->sa_family == AF_INET || sa->sa_family == AF_INET6;
 }
 
 
 bool
 adb_addr_parse(adb_addr_t *addr, adb_str_t text)
 {
-    char     copy[ADB_ADDR_TEXT_SIZE];
-    bool     brackets;
-    uint8_t  v4[4];
+    char    copy[ADB_ADDR_TEXT_SIZE];
+    bool    brackets;
+    uint8_t v4[4];
 
-    brackets = text.len > 2 && text.data[0] == '['
-               && text.data[text.len - 1] == ']';
+    brackets =
+        text.len > 2 && text.data[0] == '[' && text.data[text.len - 1] == ']';
 
     if (brackets) {
         text.data++;
@@ -116,8 +123,8 @@ adb_addr_equal(const adb_addr_t *a, const adb_addr_t *b)
 bool
 adb_cidr_parse(adb_cidr_t *cidr, adb_str_t text)
 {
-    uint64_t   bits, most;
-    adb_str_t  address;
+    uint64_t  bits, most;
+    adb_str_t address;
 
     address = adb_str_head(text, adb_str_index(text, '/'));
     most = adb_str_contains(address, ADB_STR(":")) ? 128 : 32;
@@ -138,7 +145,7 @@ adb_cidr_parse(adb_cidr_t *cidr, adb_str_t text)
 bool
 adb_cidr_holds(const adb_cidr_t *cidr, const adb_addr_t *addr)
 {
-    unsigned  i, whole, rest;
+    unsigned i, whole, rest;
 
     whole = cidr->bits / 8;
     rest = cidr->bits % 8;
@@ -162,7 +169,7 @@ adb_cidr_holds(const adb_cidr_t *cidr, const adb_addr_t *addr)
 bool
 adb_cidrs_hold(const adb_cidr_t *cidrs, size_t n, const adb_addr_t *addr)
 {
-    size_t  i;
+    size_t i;
 
     for (i = 0; i < n; i++) {
         if (adb_cidr_holds(&cidrs[i], addr)) {

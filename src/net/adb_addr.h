@@ -18,21 +18,26 @@
 #include "base/adb_str.h"
 
 
-#define ADB_ADDR_TEXT_SIZE  INET6_ADDRSTRLEN
+#define ADB_ADDR_TEXT_SIZE INET6_ADDRSTRLEN
 
 /* Initialisers of ranges: ADB_CIDR4(10, 0, 0, 0, 8), ADB_CIDR6(7, 0xfc). */
-#define ADB_CIDR4(a, b, c, d, bits)                                           \
-    { { { [10] = 0xff, 0xff, a, b, c, d } }, 96 + (bits) }
-#define ADB_CIDR6(bits, ...)  { { { __VA_ARGS__ } }, bits }
+#define ADB_CIDR4(a, b, c, d, bits)                                            \
+    {                                                                          \
+        { { [10] = 0xff, 0xff, a, b, c, d } }, 96 + (bits)                     \
+    }
+#define ADB_CIDR6(bits, ...)                                                   \
+    {                                                                          \
+        { { __VA_ARGS__ } }, bits                                              \
+    }
 
 
 typedef struct {
-    uint8_t  bytes[16];
+    uint8_t bytes[16];
 } adb_addr_t;
 
 typedef struct {
-    adb_addr_t  addr;
-    uint8_t     bits; /* of all 128 */
+    adb_addr_t addr;
+    uint8_t    bits; /* of all 128 */
 } adb_cidr_t;
 
 
@@ -41,6 +46,9 @@ adb_addr_t adb_addr_v4(const uint8_t *bytes);
 
 /* False if the socket address is neither IPv4 nor IPv6. */
 bool adb_addr_from_socket(adb_addr_t *addr, const struct sockaddr *sa);
+
+/* Any family but IPv4 and IPv6 is local, and gives 127.0.0.1. */
+adb_addr_t adb_addr_of_socket(const struct sockaddr *sa);
 
 /* Reads dotted IPv4, or IPv6 with or without brackets; false otherwise. */
 bool adb_addr_parse(adb_addr_t *addr, adb_str_t text);

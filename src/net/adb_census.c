@@ -7,30 +7,40 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <stdlib.h>
 
 #include "base/adb_hash.h"
 #include "net/adb_census.h"
 
 
 /* The owner of a slot while it is taken back from a dead process. */
-#define ADB_CENSUS_REAPING  (-1)
+#define ADB_CENSUS_REAPING (-1)
 
 
 static adb_census_slot_t *adb_census_try(adb_census_slot_t *run,
-    uint64_t client, pid_t self, size_t limit);
+                                         uint64_t client, pid_t self,
+                                         size_t limit);
 static adb_census_slot_t *adb_census_claim(adb_census_slot_t *run,
-    uint64_t client, pid_t self);
-static bool adb_census_reap(adb_census_slot_t *run, pid_t self);
+                                           uint64_t client, pid_t self);
+static bool               adb_census_reap(adb_census_slot_t *run, pid_t self);
 
 
 adb_census_slot_t *
 adb_census_enter(adb_census_t *census, const adb_addr_t *client, pid_t self,
-    size_t limit)
+                 size_t limit)
 {
-    uint64_t            hash;
-    adb_census_slot_t  *run, *slot;
+    uint64_t           hash;
+    adb_census_slot_t *run, *slot;
 
-    hash = adb_hash(adb_str((const char *) client, sizeof(*client)), census->seed);
+    if (census->seed == 0) {
+        uint64_t unset = 0;
+
+        arc4random_buf(&hash, sizeof(hash));
+        atomic_compare_exchange_strong(&census->seed, &unset, hash | 1);
+    }
+
+    hash =
+        adb_hash(adb_str((const char *) client, sizeof(*client)), census->seed);
     run = &census->slots[hash % ADB_CENSUS_SLOTS];
 
     slot = adb_census_try(run, hash, self, limit);
@@ -54,10 +64,10 @@ adb_census_leave(adb_census_slot_t *slot)
 
 static adb_census_slot_t *
 adb_census_try(adb_census_slot_t *run, uint64_t client, pid_t self,
-    size_t limit)
+               size_t limit)
 {
-    size_t              i, total;
-    adb_census_slot_t  *slot;
+    size_t             i, total;
+    adb_census_slot_t *slot;
 
     slot = adb_census_claim(run, client, self);
     if (slot == NULL) {
@@ -87,8 +97,8 @@ adb_census_try(adb_census_slot_t *run, uint64_t client, pid_t self,
 static adb_census_slot_t *
 adb_census_claim(adb_census_slot_t *run, uint64_t client, pid_t self)
 {
-    pid_t   owner;
-    size_t  i;
+    pid_t  owner;
+    size_t i;
 
     for (i = 0; i < ADB_CENSUS_RUN; i++) {
         if (run[i].client == client && run[i].owner == self) {
@@ -116,9 +126,9 @@ adb_census_claim(adb_census_slot_t *run, uint64_t client, pid_t self)
 static bool
 adb_census_reap(adb_census_slot_t *run, pid_t self)
 {
-    bool    freed;
-    pid_t   owner;
-    size_t  i;
+    bool   freed;
+    pid_t  owner;
+    size_t i;
 
     freed = false;
 

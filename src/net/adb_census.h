@@ -18,20 +18,20 @@
 #include "net/adb_addr.h"
 
 
-#define ADB_CENSUS_SLOTS  65536
-#define ADB_CENSUS_RUN    256
+#define ADB_CENSUS_SLOTS 65536
+#define ADB_CENSUS_RUN   256
 
 
 typedef struct {
-    _Atomic uint64_t  client; /* a keyed hash of the address */
-    _Atomic pid_t     owner;  /* 0 if the slot is free */
-    _Atomic uint32_t  count;
+    _Atomic uint64_t client; /* a keyed hash of the address */
+    _Atomic pid_t    owner;  /* 0 if the slot is free */
+    _Atomic uint32_t count;
 } adb_census_slot_t;
 
-/* Zeroed memory that the processes share, with a random "seed". */
+/* Zeroed memory that the processes share. */
 typedef struct {
-    uint64_t           seed;
-    adb_census_slot_t  slots[ADB_CENSUS_SLOTS + ADB_CENSUS_RUN];
+    _Atomic uint64_t  seed; /* chosen at the first use */
+    adb_census_slot_t slots[ADB_CENSUS_SLOTS + ADB_CENSUS_RUN];
 } adb_census_t;
 
 
@@ -40,8 +40,9 @@ typedef struct {
  * give to adb_census_leave().  Returns NULL, counting nothing, if the client
  * already has "limit" connections or the table has no room for it.
  */
-adb_census_slot_t *adb_census_enter(adb_census_t *census,
-    const adb_addr_t *client, pid_t self, size_t limit);
+adb_census_slot_t *adb_census_enter(adb_census_t     *census,
+                                    const adb_addr_t *client, pid_t self,
+                                    size_t limit);
 
 void adb_census_leave(adb_census_slot_t *slot);
 

@@ -8,25 +8,25 @@
 
 
 /* Teredo carries two IPv4 addresses, and may look like ISATAP as well. */
-#define ADB_MAX_CARRIED  3
+#define ADB_MAX_CARRIED 3
 
 
 typedef struct {
-    adb_cidr_t   range;
-    adb_scope_t  scope;
+    adb_cidr_t  range;
+    adb_scope_t scope;
 } adb_scope_row_t;
 
 /* A kind of IPv6 address that carries an IPv4 address. */
 typedef struct {
-    adb_cidr_t  range;
-    uint8_t     at[4]; /* where its four bytes are */
-    uint8_t     flip;  /* the bits inverted in each */
+    adb_cidr_t range;
+    uint8_t    at[4]; /* where its four bytes are */
+    uint8_t    flip;  /* the bits inverted in each */
 } adb_carrier_t;
 
 
 /* The first row that holds an address decides. */
 
-static const adb_scope_row_t  adb_scopes_v4[] = {
+static const adb_scope_row_t adb_scopes_v4[] = {
     { ADB_CIDR4(127, 0, 0, 0, 8), ADB_SCOPE_LOOPBACK },
     { ADB_CIDR4(10, 0, 0, 0, 8), ADB_SCOPE_PRIVATE },
     { ADB_CIDR4(172, 16, 0, 0, 12), ADB_SCOPE_PRIVATE },
@@ -41,7 +41,7 @@ static const adb_scope_row_t  adb_scopes_v4[] = {
     { ADB_CIDR4(0, 0, 0, 0, 0), ADB_SCOPE_PUBLIC },
 };
 
-static const adb_scope_row_t  adb_scopes_v6[] = {
+static const adb_scope_row_t adb_scopes_v6[] = {
     { ADB_CIDR6(3, 0x20), ADB_SCOPE_PUBLIC },
     { ADB_CIDR6(96, 0, 0x64, 0xff, 0x9b), ADB_SCOPE_PUBLIC },
     { ADB_CIDR6(128, [15] = 1), ADB_SCOPE_LOOPBACK },
@@ -54,7 +54,7 @@ static const adb_scope_row_t  adb_scopes_v6[] = {
     { ADB_CIDR6(0, 0), ADB_SCOPE_RESERVED },
 };
 
-static const adb_carrier_t  adb_carriers[] = {
+static const adb_carrier_t adb_carriers[] = {
     /* NAT64, with the well-known and the local prefix */
     { ADB_CIDR6(96, 0, 0x64, 0xff, 0x9b), { 12, 13, 14, 15 }, 0 },
     { ADB_CIDR6(48, 0, 0x64, 0xff, 0x9b, 0, 1), { 12, 13, 14, 15 }, 0 },
@@ -68,21 +68,21 @@ static const adb_carrier_t  adb_carriers[] = {
 };
 
 
-static adb_scope_t adb_guard_scope(const adb_guard_t *guard,
-    const adb_addr_t *addr);
+static adb_scope_t  adb_guard_scope(const adb_guard_t *guard,
+                                    const adb_addr_t  *addr);
 static adb_serves_t adb_guard_listener(const adb_guard_t *guard,
-    const adb_addr_t *addr, uint16_t port);
+                                       const adb_addr_t *addr, uint16_t port);
 static size_t adb_addr_carried(const adb_addr_t *addr, adb_addr_t *carried);
 
 
 adb_destination_t
 adb_guard_judge(const adb_guard_t *guard, const adb_addr_t *addr, uint16_t port)
 {
-    size_t             i, n;
-    adb_addr_t         spellings[1 + ADB_MAX_CARRIED];
-    adb_scope_t        scope;
-    adb_serves_t       serves;
-    adb_destination_t  result = { ADB_SCOPE_PUBLIC, *addr, ADB_SERVES_SITES };
+    size_t            i, n;
+    adb_addr_t        spellings[1 + ADB_MAX_CARRIED];
+    adb_scope_t       scope;
+    adb_serves_t      serves;
+    adb_destination_t result = { ADB_SCOPE_PUBLIC, *addr, ADB_SERVES_SITES };
 
     spellings[0] = *addr;
     n = 1 + adb_addr_carried(addr, spellings + 1);
@@ -114,10 +114,23 @@ adb_guard_judge(const adb_guard_t *guard, const adb_addr_t *addr, uint16_t port)
 }
 
 
+bool
+adb_guard_default_client(const adb_addr_t *addr)
+{
+    static const adb_cidr_t clients[] = {
+        ADB_CIDR4(127, 0, 0, 0, 8), ADB_CIDR4(192, 168, 0, 0, 16),
+        ADB_CIDR4(10, 0, 0, 0, 8),  ADB_CIDR4(172, 16, 0, 0, 12),
+        ADB_CIDR6(128, [15] = 1),   ADB_CIDR6(7, 0xfc),
+    };
+
+    return adb_cidrs_hold(clients, adb_countof(clients), addr);
+}
+
+
 adb_scope_t
 adb_addr_scope(const adb_addr_t *addr)
 {
-    const adb_scope_row_t  *row;
+    const adb_scope_row_t *row;
 
     row = adb_addr_is_v4(addr) ? adb_scopes_v4 : adb_scopes_v6;
 
@@ -132,7 +145,7 @@ adb_addr_scope(const adb_addr_t *addr)
 const char *
 adb_scope_phrase(adb_scope_t scope)
 {
-    static const char *const  phrases[] = {
+    static const char *const phrases[] = {
         [ADB_SCOPE_PUBLIC] = "a public address",
         [ADB_SCOPE_LOOPBACK] = "a loopback address",
         [ADB_SCOPE_PRIVATE] = "a private address",
@@ -150,13 +163,12 @@ adb_scope_phrase(adb_scope_t scope)
 static adb_scope_t
 adb_guard_scope(const adb_guard_t *guard, const adb_addr_t *addr)
 {
-    adb_scope_t  scope;
+    adb_scope_t scope;
 
     scope = adb_addr_scope(addr);
 
     if (scope == ADB_SCOPE_PUBLIC
-        && adb_cidrs_hold(guard->own, guard->nown, addr))
-    {
+        && adb_cidrs_hold(guard->own, guard->nown, addr)) {
         return ADB_SCOPE_OWN;
     }
 
@@ -168,11 +180,11 @@ adb_guard_scope(const adb_guard_t *guard, const adb_addr_t *addr)
 
 static adb_serves_t
 adb_guard_listener(const adb_guard_t *guard, const adb_addr_t *addr,
-    uint16_t port)
+                   uint16_t port)
 {
-    size_t                 i;
-    adb_serves_t           serves;
-    const adb_listener_t  *listener;
+    size_t                i;
+    adb_serves_t          serves;
+    const adb_listener_t *listener;
 
     serves = ADB_SERVES_SITES;
 
@@ -205,9 +217,9 @@ adb_guard_listener(const adb_guard_t *guard, const adb_addr_t *addr,
 static size_t
 adb_addr_carried(const adb_addr_t *addr, adb_addr_t *carried)
 {
-    size_t          i, k, n;
-    uint8_t         v4[4];
-    const uint8_t  *b;
+    size_t         i, k, n;
+    uint8_t        v4[4];
+    const uint8_t *b;
 
     if (adb_addr_is_v4(addr)) {
         return 0;

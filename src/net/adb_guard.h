@@ -32,26 +32,26 @@ typedef enum {
 } adb_serves_t;
 
 typedef struct {
-    adb_addr_t    addr; /* 0.0.0.0 or :: for a wildcard */
-    uint16_t      port;
-    bool          dual; /* an IPv6 wildcard that accepts IPv4 too */
-    adb_serves_t  serves;
+    adb_addr_t   addr; /* 0.0.0.0 or :: for a wildcard */
+    uint16_t     port;
+    bool         dual; /* an IPv6 wildcard that accepts IPv4 too */
+    adb_serves_t serves;
 } adb_listener_t;
 
 /* The arrays are borrowed. */
 typedef struct {
-    const adb_cidr_t      *opened;
-    size_t                 nopened;
-    const adb_cidr_t      *own; /* the machine's addresses */
-    size_t                 nown;
-    const adb_listener_t  *listeners;
-    size_t                 nlisteners;
+    const adb_cidr_t     *opened;
+    size_t                nopened;
+    const adb_cidr_t     *own; /* the machine's addresses */
+    size_t                nown;
+    const adb_listener_t *listeners;
+    size_t                nlisteners;
 } adb_guard_t;
 
 typedef struct {
-    adb_scope_t   closed; /* ADB_SCOPE_PUBLIC if its scope does not close it */
-    adb_addr_t    cause;  /* the address, or the IPv4 address inside it */
-    adb_serves_t  serves; /* the listener of ours that would answer */
+    adb_scope_t  closed; /* ADB_SCOPE_PUBLIC if its scope does not close it */
+    adb_addr_t   cause;  /* the address, or the IPv4 address inside it */
+    adb_serves_t serves; /* the listener of ours that would answer */
 } adb_destination_t;
 
 
@@ -60,7 +60,13 @@ typedef struct {
  * 6to4, Teredo, ISATAP and others) is judged as both.
  */
 adb_destination_t adb_guard_judge(const adb_guard_t *guard,
-    const adb_addr_t *addr, uint16_t port);
+                                  const adb_addr_t *addr, uint16_t port);
+
+/*
+ * Whether a client is served by default: loopback and private ranges, but not
+ * 100.64.0.0/10, which holds the other customers of a provider.
+ */
+bool adb_guard_default_client(const adb_addr_t *addr);
 
 /* The scope that an address has on any machine: never ADB_SCOPE_OWN. */
 adb_scope_t adb_addr_scope(const adb_addr_t *addr);

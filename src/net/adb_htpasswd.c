@@ -58,8 +58,9 @@ adb_user_order(const void *one, const void *two)
     const adb_user_t *a = one, *b = two;
     int               order = adb_str_cmp(a->name, b->name);
 
-    return order ? order
-                 : (a->name.data > b->name.data) - (a->name.data < b->name.data);
+    return order
+               ? order
+               : (a->name.data > b->name.data) - (a->name.data < b->name.data);
 }
 
 
@@ -68,8 +69,7 @@ adb_htpasswd_read(adb_htpasswd_t *table, adb_input_t *in, adb_error_t *err)
 {
     adb_str_t text, line;
 
-    if (adb_input_whole(in, ADB_HTPASSWD_MAX_SIZE, &table->text, err)
-        != ADB_OK)
+    if (adb_input_whole(in, ADB_HTPASSWD_MAX_SIZE, &table->text, err) != ADB_OK)
     {
         adb_htpasswd_free(table);
         return ADB_ERROR;

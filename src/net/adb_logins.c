@@ -59,13 +59,14 @@ adb_logins_free(adb_logins_t *logins)
 
 bool
 adb_logins_key(adb_logins_t *logins, adb_str_t credentials, adb_str_t secret,
-               adb_login_key_t *key)
+               bool known, adb_login_key_t *key)
 {
     uint8_t     sum[EVP_MAX_MD_SIZE];
     EVP_MD_CTX *digest = logins->digest;
 
     if (!EVP_DigestInit_ex(digest, logins->sha256, NULL)
         || !EVP_DigestUpdate(digest, logins->salt, sizeof(logins->salt))
+        || !EVP_DigestUpdate(digest, &known, sizeof(known))
         || !EVP_DigestUpdate(digest, &secret.len, sizeof(secret.len))
         || !EVP_DigestUpdate(digest, secret.data, secret.len)
         || !EVP_DigestUpdate(digest, credentials.data, credentials.len)

@@ -33,9 +33,12 @@ typedef enum {
 adb_logins_t *adb_logins_create(void);
 void          adb_logins_free(adb_logins_t *logins);
 
-/* "credentials" is "name:password". False if hashing fails. */
+/*
+ * "credentials" is "name:password". "known" is false when the secret is not
+ * that user's, and is checked only to pass the time. False if hashing fails.
+ */
 bool adb_logins_key(adb_logins_t *logins, adb_str_t credentials,
-                    adb_str_t secret, adb_login_key_t *key);
+                    adb_str_t secret, bool known, adb_login_key_t *key);
 
 adb_login_t adb_logins_recall(const adb_logins_t *logins, adb_login_key_t key);
 

@@ -22,9 +22,9 @@ static uint8_t adb_own_bits(const struct ifaddrs *ifa);
 adb_status_t
 adb_own_read(adb_cidr_t **own, size_t *n, adb_error_t *err)
 {
-    size_t           count;
-    adb_cidr_t      *cidrs;
-    struct ifaddrs  *all, *ifa;
+    size_t          count;
+    adb_cidr_t     *cidrs;
+    struct ifaddrs *all, *ifa;
 
     if (getifaddrs(&all) == -1) {
         return adb_fail_errno(err, "cannot list this machine's addresses");
@@ -64,8 +64,8 @@ adb_own_read(adb_cidr_t **own, size_t *n, adb_error_t *err)
 int
 adb_own_watch(void)
 {
-    int                 fd, saved;
-    struct sockaddr_nl  groups = {
+    int                fd, saved;
+    struct sockaddr_nl groups = {
         .nl_family = AF_NETLINK,
         .nl_groups = RTMGRP_IPV4_IFADDR | RTMGRP_IPV6_IFADDR,
     };
@@ -73,8 +73,7 @@ adb_own_watch(void)
     fd = socket(AF_NETLINK, SOCK_RAW | SOCK_NONBLOCK | SOCK_CLOEXEC,
                 NETLINK_ROUTE);
 
-    if (fd != -1
-        && bind(fd, (struct sockaddr *) &groups, sizeof(groups)) == -1)
+    if (fd != -1 && bind(fd, (struct sockaddr *) &groups, sizeof(groups)) == -1)
     {
         saved = errno;
         close(fd);
@@ -89,7 +88,7 @@ adb_own_watch(void)
 void
 adb_own_drain(int fd)
 {
-    char  byte;
+    char byte;
 
     /* each call drops a whole message; ENOBUFS tells of messages lost */
 
@@ -104,7 +103,7 @@ adb_own_drain(int fd)
 static uint8_t
 adb_own_bits(const struct ifaddrs *ifa)
 {
-    const struct sockaddr_in  *mask;
+    const struct sockaddr_in *mask;
 
     if (!(ifa->ifa_flags & IFF_LOOPBACK) || ifa->ifa_addr->sa_family != AF_INET
         || ifa->ifa_netmask == NULL)

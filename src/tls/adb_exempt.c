@@ -131,8 +131,9 @@ adb_exempt_save(const adb_exempt_t *set, const char *path, adb_error_t *err)
         adb_buf_printf(&text, "%s\n", adb_exempt_host(set, i));
     }
 
-    status = text.failed ? adb_fail_memory(err)
-                         : adb_file_replace(path, adb_buf_str(&text), 0644, err);
+    status = text.failed
+                 ? adb_fail_memory(err)
+                 : adb_file_replace(path, adb_buf_str(&text), 0644, err);
 
     adb_buf_free(&text);
 
@@ -192,8 +193,7 @@ adb_exempt_load(adb_exempt_t *set, const char *path, adb_error_t *err)
     }
 
     while ((status = adb_input_line(in, &line, err)) == ADB_OK
-           && line.text.data)
-    {
+           && line.text.data) {
         if (adb_exempt_add_line(set, &line, err) != ADB_OK) {
             status = adb_fail(err, "%s:%zu: %s", path, (size_t) line.number,
                               err->text);

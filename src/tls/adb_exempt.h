@@ -17,7 +17,7 @@ typedef struct {
     adb_buf_t hosts;
 } adb_exempt_t;
 
-#define adb_exempt_count(set) adb_buf_count(&(set)->hosts, char *)
+#define adb_exempt_count(set)   adb_buf_count(&(set)->hosts, char *)
 #define adb_exempt_host(set, i) adb_buf_items(&(set)->hosts, char *)[i]
 
 

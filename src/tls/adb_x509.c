@@ -7,8 +7,8 @@
 #include <openssl/err.h>
 
 
-#define ADB_SERIAL_BITS   127
-#define ADB_BACKDATE_DAYS 2
+#define ADB_SERIAL_BITS     127
+#define ADB_BACKDATE_DAYS   2
 #define ADB_MAX_COMMON_NAME 64
 
 
@@ -18,9 +18,10 @@ adb_x509_set_serial(X509 *cert)
     BIGNUM *number = BN_new();
     bool    ok;
 
-    ok = number
-         && BN_rand(number, ADB_SERIAL_BITS, BN_RAND_TOP_ONE, BN_RAND_BOTTOM_ANY)
-         && BN_to_ASN1_INTEGER(number, X509_get_serialNumber(cert));
+    ok =
+        number
+        && BN_rand(number, ADB_SERIAL_BITS, BN_RAND_TOP_ONE, BN_RAND_BOTTOM_ANY)
+        && BN_to_ASN1_INTEGER(number, X509_get_serialNumber(cert));
 
     BN_free(number);
 
@@ -31,9 +32,9 @@ adb_x509_set_serial(X509 *cert)
 static bool
 adb_x509_add_name(X509 *cert, int nid, adb_str_t text)
 {
-    return X509_NAME_add_entry_by_NID(X509_get_subject_name(cert), nid,
-                                      MBSTRING_UTF8, (const uint8_t *) text.data,
-                                      (int) text.len, -1, 0);
+    return X509_NAME_add_entry_by_NID(
+        X509_get_subject_name(cert), nid, MBSTRING_UTF8,
+        (const uint8_t *) text.data, (int) text.len, -1, 0);
 }
 
 

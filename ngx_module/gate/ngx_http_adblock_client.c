@@ -1,0 +1,169 @@
+/*
+ * Admits clients: by address, by number of connections, by login.
+ *
+ * A connection is counted from its first request until its pool is destroyed,
+ * which is the one thing that every way of closing it has in common.
+ */
+
+#include "gate/ngx_http_adblock_gate_module.h"
+
+#include "gate/ngx_http_adblock_cidr.h"
+#include "net/adb_census.h"
+
+
+#define NGX_HTTP_ADBLOCK_MAX_CONNECTIONS 2048
+
+
+/* What is kept with a connection. */
+typedef struct {
+    adb_census_slot_t *slot;
+    adb_buf_t          user; /* of the latest request, or of the tunnel */
+} ngx_http_adblock_client_t;
+
+
+static void
+ngx_http_adblock_client_cleanup(void *data)
+{
+    ngx_http_adblock_client_t *client = data;
+
+    if (client->slot) {
+        adb_census_leave(client->slot);
+    }
+
+    adb_buf_free(&client->user);
+}
+
+
+static ngx_http_adblock_client_t *
+ngx_http_adblock_client_find(ngx_connection_t *c)
+{
+    return ngx_http_adblock_pool_find(c->pool, ngx_http_adblock_client_cleanup);
+}
+
+
+static ngx_http_adblock_client_t *
+ngx_http_adblock_client_get(ngx_connection_t *c)
+{
+    ngx_http_adblock_client_t *client = ngx_http_adblock_client_find(c);
+
+    return client ? client
+                  : ngx_http_adblock_pool_add(c->pool, sizeof(*client),
+                                              ngx_http_adblock_client_cleanup);
+}
+
+
+static ngx_int_t
+ngx_http_adblock_client_count(ngx_http_request_t        *r,
+                              ngx_http_adblock_client_t *client,
+                              ngx_uint_t                 limit)
+{
+    ngx_http_adblock_gate_main_conf_t *gmcf;
+    adb_addr_t addr = adb_addr_of_socket(r->connection->sockaddr);
+
+    /* By default loopback has no cap: a relay's many clients share it. */
+    if (limit == NGX_CONF_UNSET_UINT) {
+        limit = adb_addr_scope(&addr) == ADB_SCOPE_LOOPBACK
+                    ? 0
+                    : NGX_HTTP_ADBLOCK_MAX_CONNECTIONS;
+    }
+
+    if (limit == 0) {
+        return NGX_OK;
+    }
+
+    gmcf = ngx_http_get_module_main_conf(r, ngx_http_adblock_gate_module);
+
+    client->slot = adb_census_enter(gmcf->census->data, &addr, ngx_pid, limit);
+
+    if (client->slot) {
+        return NGX_OK;
+    }
+
+    r->keepalive = 0;
+
+    return ngx_http_adblock_deny(
+        r, NGX_HTTP_TOO_MANY_REQUESTS, "http_request_denied",
+        "The client %V already has %ui connections to this proxy. The "
+        "\"adblock_max_connections\" directive raises the limit.",
+        &r->connection->addr_text, limit);
+}
+
+
+ngx_int_t
+ngx_http_adblock_gate_client(ngx_http_request_t *r)
+{
+    ngx_http_adblock_gate_srv_conf_t *gscf;
+    ngx_connection_t                 *c = r->connection;
+    adb_addr_t                        addr = adb_addr_of_socket(c->sockaddr);
+
+    gscf = ngx_http_get_module_srv_conf(r, ngx_http_adblock_gate_module);
+
+    if (gscf->allow_from
+            ? ngx_http_adblock_cidr_match(gscf->allow_from, c->sockaddr)
+            : adb_guard_default_client(&addr))
+    {
+        return NGX_OK;
+    }
+
+    r->keepalive = 0;
+
+    return ngx_http_adblock_deny(
+        r, NGX_HTTP_FORBIDDEN, "http_request_denied",
+        "The client %V may not use this proxy. The \"adblock_allow_from\" "
+        "directive lists those that may.",
+        &c->addr_text);
+}
+
+
+ngx_int_t
+ngx_http_adblock_gate_admit(ngx_http_request_t       *r,
+                            ngx_http_event_handler_pt resume)
+{
+    ngx_http_adblock_gate_srv_conf_t *gscf;
+    ngx_http_adblock_client_t        *client;
+    adb_str_t                         user;
+    ngx_int_t                         rc;
+
+    rc = ngx_http_adblock_gate_client(r);
+
+    if (rc != NGX_OK) {
+        return rc;
+    }
+
+    gscf = ngx_http_get_module_srv_conf(r, ngx_http_adblock_gate_module);
+    client = ngx_http_adblock_client_get(r->connection);
+
+    if (client == NULL) {
+        return NGX_ERROR;
+    }
+
+    if (client->slot == NULL) {
+        rc = ngx_http_adblock_client_count(r, client, gscf->max_connections);
+    }
+
+    if (rc != NGX_OK || gscf->auth == NULL) {
+        return rc;
+    }
+
+    client->user.len = 0;
+
+    rc = ngx_http_adblock_auth_check(r, gscf->auth, resume, &user);
+
+    if (rc == NGX_OK) {
+        adb_buf_add(&client->user, user);
+    }
+
+    return client->user.failed ? NGX_ERROR : rc;
+}
+
+
+ngx_str_t
+ngx_http_adblock_gate_user(ngx_http_request_t *r)
+{
+    ngx_http_adblock_client_t *client;
+
+    client = ngx_http_adblock_client_find(r->connection);
+
+    return client ? ngx_http_adblock_ngx_str(adb_buf_str(&client->user))
+                  : ngx_http_adblock_literal("");
+}

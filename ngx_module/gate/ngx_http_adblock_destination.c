@@ -1,0 +1,271 @@
+/*
+ * Guards destinations: their port, their address, and the listeners of this
+ * nginx that must stay out of the proxy's reach.
+ *
+ * A listener that serves the proxy, or status pages alone, is closed. Where
+ * status pages share one with other sites, a tunnel hides which of them is
+ * asked for. The proxy then connects from a loopback address kept for that
+ * purpose, and the status pages turn it away. IPv6 has no address to spare, so
+ * there such a listener is closed too.
+ */
+
+#include "gate/ngx_http_adblock_gate_module.h"
+
+#include "net/adb_own.h"
+
+#include <ngx_channel.h>
+
+
+#define NGX_HTTP_ADBLOCK_MARK      0x7f616462
+#define NGX_HTTP_ADBLOCK_MARK_TEXT "127.97.100.98"
+
+
+static const ngx_http_adblock_ports_t ngx_http_adblock_default_ports[] = {
+    { 443, 443 },
+    { 80, 80 },
+    { 1024, 65535 },
+};
+
+
+ngx_int_t
+ngx_http_adblock_gate_port(ngx_http_request_t *r, in_port_t port)
+{
+    ngx_http_adblock_gate_srv_conf_t *gscf;
+    const ngx_http_adblock_ports_t   *ports = ngx_http_adblock_default_ports;
+    ngx_uint_t n = adb_countof(ngx_http_adblock_default_ports);
+
+    gscf = ngx_http_get_module_srv_conf(r, ngx_http_adblock_gate_module);
+
+    if (gscf->ports) {
+        ports = gscf->ports->elts;
+        n = gscf->ports->nelts;
+    }
+
+    for (ngx_uint_t i = 0; i < n; i++) {
+        if (ports[i].low <= port && port <= ports[i].high) {
+            return NGX_OK;
+        }
+    }
+
+    return ngx_http_adblock_deny(
+        r, NGX_HTTP_FORBIDDEN, "http_request_denied",
+        "This proxy does not connect to port %ui. The \"adblock_ports\" "
+        "directive lists the ports that are open.",
+        (ngx_uint_t) port);
+}
+
+
+static ngx_int_t
+ngx_http_adblock_own_refresh(ngx_http_adblock_gate_main_conf_t *gmcf,
+                             ngx_log_t                         *log)
+{
+    adb_cidr_t *old = gmcf->own;
+    adb_error_t err;
+
+    if (ngx_time() < gmcf->own_expires) {
+        return NGX_OK;
+    }
+
+    if (adb_own_read(&gmcf->own, &gmcf->nown, &err) != ADB_OK) {
+        ngx_log_error(NGX_LOG_CRIT, log, 0, "%s", err.text);
+        return NGX_ERROR;
+    }
+
+    free(old);
+
+    gmcf->own_expires =
+        gmcf->own_watched ? NGX_MAX_TIME_T_VALUE : ngx_time() + 1;
+
+    return NGX_OK;
+}
+
+
+static void
+ngx_http_adblock_own_changed(ngx_event_t *ev)
+{
+    ngx_http_adblock_gate_main_conf_t *gmcf;
+    ngx_connection_t                  *c = ev->data;
+
+    gmcf = ngx_http_cycle_get_module_main_conf(ngx_cycle,
+                                               ngx_http_adblock_gate_module);
+
+    adb_own_drain(c->fd);
+    gmcf->own_expires = 0;
+}
+
+
+ngx_int_t
+ngx_http_adblock_own_watch(ngx_cycle_t *cycle)
+{
+    ngx_http_adblock_gate_main_conf_t *gmcf;
+    ngx_socket_t                       fd;
+
+    gmcf = ngx_http_cycle_get_module_main_conf(cycle,
+                                               ngx_http_adblock_gate_module);
+
+    if (gmcf == NULL || gmcf->census == NULL
+        || ngx_process == NGX_PROCESS_HELPER) {
+        return NGX_OK;
+    }
+
+    fd = adb_own_watch();
+
+    if (fd == -1) {
+        ngx_log_error(NGX_LOG_NOTICE, cycle->log, ngx_errno,
+                      "cannot watch this machine's addresses, so they are "
+                      "read once a second");
+        return NGX_OK;
+    }
+
+    gmcf->own_watched = 1;
+
+    return ngx_add_channel_event(cycle, fd, NGX_READ_EVENT,
+                                 ngx_http_adblock_own_changed);
+}
+
+
+static adb_destination_t
+ngx_http_adblock_destination(ngx_http_request_t *r, struct sockaddr *sa,
+                             in_port_t port)
+{
+    ngx_http_adblock_gate_main_conf_t *gmcf;
+    ngx_http_adblock_gate_srv_conf_t  *gscf;
+    adb_addr_t                         addr = adb_addr_of_socket(sa);
+    adb_guard_t                        guard;
+
+    gmcf = ngx_http_get_module_main_conf(r, ngx_http_adblock_gate_module);
+    gscf = ngx_http_get_module_srv_conf(r, ngx_http_adblock_gate_module);
+
+    guard = (adb_guard_t){
+        .opened = gscf->allow_to ? gscf->allow_to->elts : NULL,
+        .nopened = gscf->allow_to ? gscf->allow_to->nelts : 0,
+        .own = gmcf->own,
+        .nown = gmcf->nown,
+        .listeners = gmcf->listeners.elts,
+        .nlisteners = gmcf->listeners.nelts,
+    };
+
+    return adb_guard_judge(&guard, &addr, port);
+}
+
+
+static ngx_int_t
+ngx_http_adblock_refuse_destination(ngx_http_request_t *r, adb_destination_t *d,
+                                    in_port_t port)
+{
+    char text[ADB_ADDR_TEXT_SIZE];
+
+    adb_addr_format(&d->cause, text);
+
+    if (d->serves == ADB_SERVES_PROXY) {
+        return ngx_http_adblock_refuse(
+            r, NGX_HTTP_FORBIDDEN, "proxy_loop_detected",
+            "Port %ui of %s is the proxy's own port, which is never reachable "
+            "through the proxy, whatever \"adblock_allow_to\" says. Connect to "
+            "it directly.",
+            (ngx_uint_t) port, text);
+    }
+
+    if (d->serves != ADB_SERVES_SITES) {
+        return ngx_http_adblock_refuse(
+            r, NGX_HTTP_FORBIDDEN, "destination_ip_prohibited",
+            "Port %ui of %s serves the proxy's status pages, which are never "
+            "reachable through the proxy, whatever \"adblock_allow_to\" says. "
+            "Connect to it directly.",
+            (ngx_uint_t) port, text);
+    }
+
+    return ngx_http_adblock_refuse(
+        r, NGX_HTTP_FORBIDDEN, "destination_ip_prohibited",
+        "The destination %s is %s. The \"adblock_allow_to\" directive %s.",
+        text, adb_scope_phrase(d->closed),
+        d->closed == ADB_SCOPE_UNSPECIFIED ? "cannot open it" : "opens it");
+}
+
+
+ngx_int_t
+ngx_http_adblock_gate_addresses(ngx_http_request_t *r, ngx_addr_t *addrs,
+                                ngx_uint_t *n, in_port_t port,
+                                ngx_flag_t relayed)
+{
+    ngx_http_adblock_gate_main_conf_t *gmcf;
+    adb_destination_t                  d, refused = { 0 };
+    ngx_uint_t                         kept = 0;
+
+    gmcf = ngx_http_get_module_main_conf(r, ngx_http_adblock_gate_module);
+
+    if (ngx_http_adblock_own_refresh(gmcf, r->connection->log) != NGX_OK) {
+        return ngx_http_adblock_deny(
+            r, NGX_HTTP_SERVICE_UNAVAILABLE, "proxy_internal_error",
+            "The proxy cannot list its own addresses. Its error log tells "
+            "why.");
+    }
+
+    for (ngx_uint_t i = 0; i < *n; i++) {
+        d = ngx_http_adblock_destination(r, addrs[i].sockaddr, port);
+
+        if (d.serves == ADB_SERVES_SITES_AND_STATUS && !relayed
+            && addrs[i].sockaddr->sa_family == AF_INET)
+        {
+            d.serves = ADB_SERVES_SITES;
+        }
+
+        if (d.closed == ADB_SCOPE_PUBLIC && d.serves == ADB_SERVES_SITES) {
+            addrs[kept++] = addrs[i];
+
+        } else if (i == kept || d.serves > refused.serves) {
+            refused = d;
+        }
+    }
+
+    /* A parent resolves the name again, and may pick any of its addresses. */
+    if (kept == *n || (kept > 0 && !relayed)) {
+        *n = kept;
+        return NGX_OK;
+    }
+
+    return ngx_http_adblock_answered(
+        r, ngx_http_adblock_refuse_destination(r, &refused, port));
+}
+
+
+ngx_addr_t *
+ngx_http_adblock_gate_source(ngx_http_request_t *r, struct sockaddr *peer)
+{
+    static struct sockaddr_in sin = { .sin_family = AF_INET };
+    static ngx_addr_t         mark = { (struct sockaddr *) &sin, sizeof(sin),
+                                       ngx_string(NGX_HTTP_ADBLOCK_MARK_TEXT) };
+
+    if (peer->sa_family != AF_INET
+        || ngx_http_adblock_destination(r, peer, ngx_inet_get_port(peer)).serves
+               == ADB_SERVES_SITES)
+    {
+        return NULL;
+    }
+
+    sin.sin_addr.s_addr = htonl(NGX_HTTP_ADBLOCK_MARK);
+
+    return &mark;
+}
+
+
+ngx_flag_t
+ngx_http_adblock_gate_came_through(ngx_http_request_t *r)
+{
+    uint32_t       bytes = htonl(NGX_HTTP_ADBLOCK_MARK);
+    adb_addr_t     peer, mark = adb_addr_v4((uint8_t *) &bytes);
+    ngx_sockaddr_t sa = { 0 };
+    socklen_t      len = sizeof(sa);
+
+    /*
+     * Not c->sockaddr, which the realip module lets a client rewrite. A peer
+     * that has left cannot be vouched for; over QUIC it is never the proxy.
+     */
+    if (getpeername(r->connection->fd, &sa.sockaddr, &len) == -1) {
+        return r->connection->type == SOCK_STREAM;
+    }
+
+    peer = adb_addr_of_socket(&sa.sockaddr);
+
+    return adb_addr_equal(&peer, &mark);
+}

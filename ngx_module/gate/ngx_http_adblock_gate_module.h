@@ -1,0 +1,83 @@
+/* What the gate's own files share. */
+
+#ifndef NGX_HTTP_ADBLOCK_GATE_MODULE_H
+#define NGX_HTTP_ADBLOCK_GATE_MODULE_H
+
+#include "gate/ngx_http_adblock_gate.h"
+
+#include "api/ngx_http_adblock_api.h"
+#include "gate/ngx_http_adblock_util.h"
+#include "net/adb_guard.h"
+
+
+#define NGX_HTTP_ADBLOCK_PAC_PATH "/proxy.pac"
+#define NGX_HTTP_ADBLOCK_CA_PATH  "/ca.crt"
+
+
+typedef struct ngx_http_adblock_auth_s ngx_http_adblock_auth_t;
+
+typedef struct {
+    in_port_t low;
+    in_port_t high;
+} ngx_http_adblock_ports_t;
+
+/* A listener of a proxy server, for those who ask how to connect. */
+typedef struct {
+    adb_listener_t            listener;
+    ngx_http_core_srv_conf_t *server;
+    ngx_flag_t                tls;
+} ngx_http_adblock_entrance_t;
+
+typedef struct {
+    ngx_array_t     listeners; /* adb_listener_t, of every http server */
+    ngx_array_t     entrances; /* ngx_http_adblock_entrance_t */
+    ngx_shm_zone_t *census;    /* its data is an adb_census_t */
+
+    /* The machine's addresses, as this worker last read them. */
+    adb_cidr_t *own;
+    size_t      nown;
+    time_t      own_expires;
+    ngx_flag_t  own_watched; /* the kernel tells of changes */
+} ngx_http_adblock_gate_main_conf_t;
+
+/* A null pointer, or an unset number, stands for the default. */
+typedef struct {
+    ngx_array_t             *allow_from; /* adb_cidr_t */
+    ngx_array_t             *allow_to;   /* adb_cidr_t */
+    ngx_array_t             *ports;      /* ngx_http_adblock_ports_t */
+    ngx_uint_t               max_connections;
+    ngx_http_adblock_auth_t *auth;
+} ngx_http_adblock_gate_srv_conf_t;
+
+
+extern ngx_module_t ngx_http_adblock_gate_module;
+
+
+/* Clients */
+
+/* The first of the checks that admit a client: its address. */
+ngx_int_t ngx_http_adblock_gate_client(ngx_http_request_t *r);
+
+
+/* Logins */
+
+char *ngx_http_adblock_auth_slot(ngx_conf_t *cf, ngx_command_t *cmd,
+                                 void *conf);
+
+/* As ngx_http_adblock_gate_admit(). With NGX_OK, *user is in r->pool. */
+ngx_int_t ngx_http_adblock_auth_check(ngx_http_request_t       *r,
+                                      ngx_http_adblock_auth_t  *auth,
+                                      ngx_http_event_handler_pt resume,
+                                      adb_str_t                *user);
+
+
+/* Destinations */
+
+ngx_int_t ngx_http_adblock_listeners_collect(ngx_conf_t *cf);
+ngx_int_t ngx_http_adblock_own_watch(ngx_cycle_t *cycle);
+
+
+/* GET /api/proxy */
+ngx_int_t ngx_http_adblock_entrances_get(ngx_http_adblock_call_t *call);
+
+#endif /* NGX_HTTP_ADBLOCK_GATE_MODULE_H */

@@ -1,0 +1,342 @@
+/*
+ * Turns a tunnel's connection into one that nginx serves like any other.
+ *
+ * The CONNECT is logged and freed, and the handshake runs here, on a
+ * certificate for the host that the CONNECT named. nginx is then given the
+ * connection as newly accepted, from a listener that has the proxy as its only
+ * server and no TLS of its own to start.
+ */
+
+#include "intercept/ngx_http_adblock_intercept_module.h"
+
+
+/* Lives in the connection's pool. */
+typedef struct {
+    ngx_http_core_srv_conf_t *server;
+    adb_url_t                 url;      /* only its host and authority */
+    const char               *alert;    /* the client's, or NULL */
+    bool                      answered; /* our certificate has been sent */
+
+    /* nginx reads the one for the connection's family. */
+    union {
+        ngx_http_in_addr_t in;
+#if (NGX_HAVE_INET6)
+        ngx_http_in6_addr_t in6;
+#endif
+    } addr;
+} ngx_http_adblock_decrypted_t;
+
+
+/* Marks the pool cleanup that holds the state. */
+static void
+ngx_http_adblock_decrypted_holder(void *data)
+{
+}
+
+
+static ngx_http_adblock_decrypted_t *
+ngx_http_adblock_decrypted_find(ngx_connection_t *c)
+{
+    return ngx_http_adblock_pool_find(c->pool,
+                                      ngx_http_adblock_decrypted_holder);
+}
+
+
+const adb_url_t *
+ngx_http_adblock_decrypted(ngx_connection_t *c)
+{
+    ngx_http_adblock_decrypted_t *d =
+        c->ssl ? ngx_http_adblock_decrypted_find(c) : NULL;
+
+    return d ? &d->url : NULL;
+}
+
+
+static void
+ngx_http_adblock_decrypt_serve(ngx_connection_t             *c,
+                               ngx_http_adblock_decrypted_t *d)
+{
+    ngx_http_port_t       port = { &d->addr, 1 };
+    ngx_listening_t      *real = c->listening, inner = *real;
+    ngx_http_addr_conf_t *conf = &d->addr.in.conf;
+    const u_char         *protocol;
+    unsigned              len;
+
+#if (NGX_HAVE_INET6)
+    if (c->local_sockaddr->sa_family == AF_INET6) {
+        conf = &d->addr.in6.conf;
+    }
+#endif
+
+    SSL_get0_alpn_selected(c->ssl->connection, &protocol, &len);
+
+    conf->default_server = d->server;
+    conf->http2 = adb_str_eq(adb_str((char *) protocol, len), ADB_STR("h2"));
+
+    inner.servers = &port;
+
+    /* Not ready, so that nothing runs while the listener is on the stack. */
+    c->listening = &inner;
+    c->read->ready = 0;
+    c->ssl->no_wait_shutdown = 1;
+
+    ngx_http_init_connection(c);
+
+    c->listening = real;
+
+    if (!c->destroyed) {
+        c->read->ready = 1;
+        c->read->handler(c->read);
+    }
+}
+
+
+static void
+ngx_http_adblock_handshake_done(ngx_connection_t *c)
+{
+    ngx_http_adblock_decrypted_t *d = c->data;
+
+    if (c->ssl->handshaked && !c->close) {
+        SSL_set_info_callback(c->ssl->connection, NULL);
+        ngx_http_adblock_decrypt_serve(c, d);
+        return;
+    }
+
+    if (d->answered && !c->read->timedout && !c->close) {
+        ngx_http_adblock_refusal_note(
+            ngx_http_get_module_main_conf(d->server->ctx,
+                                          ngx_http_adblock_intercept_module),
+            c, d->url.host, d->alert ? d->alert : "closed the connection");
+    }
+
+    ngx_http_close_connection(c);
+}
+
+
+static void
+ngx_http_adblock_handshake_watch(const SSL *ssl, int where, int value)
+{
+    ngx_connection_t             *c = ngx_ssl_get_connection(ssl);
+    ngx_http_adblock_decrypted_t *d = c->data;
+
+    if (where == SSL_CB_READ_ALERT) {
+        d->alert = SSL_alert_desc_string_long(value);
+
+    } else if (SSL_get_state(ssl) == TLS_ST_SW_CERT) {
+        d->answered = true;
+    }
+}
+
+
+/* Adds TLS to the connection, on top of the listener's own if it has any. */
+static ngx_int_t
+ngx_http_adblock_decrypt_wrap(ngx_connection_t *c, ngx_ssl_t *ssl)
+{
+    ngx_ssl_connection_t *outer = c->ssl;
+    BIO                  *bio = NULL;
+
+    if (outer) {
+        ngx_ssl_free_buffer(c);
+        bio = BIO_new(BIO_f_ssl());
+
+        if (bio == NULL) {
+            return NGX_ERROR;
+        }
+    }
+
+    if (ngx_ssl_create_connection(ssl, c, NGX_SSL_BUFFER) != NGX_OK) {
+        BIO_free(bio);
+        return NGX_ERROR;
+    }
+
+    if (outer) {
+        BIO_set_ssl(bio, outer->connection, BIO_CLOSE);
+        SSL_set_bio(c->ssl->connection, bio, bio);
+    }
+
+    return NGX_OK;
+}
+
+
+/* Starts the handshake on the bytes that were read, then on the connection. */
+static ngx_int_t
+ngx_http_adblock_handshake_start(ngx_connection_t *c, BIO *hello)
+{
+    SSL      *ssl = c->ssl->connection;
+    BIO      *wire = SSL_get_rbio(ssl);
+    ngx_int_t rc;
+
+    SSL_set_info_callback(ssl, ngx_http_adblock_handshake_watch);
+
+    BIO_up_ref(wire);
+    BIO_up_ref(hello);
+    SSL_set0_rbio(ssl, hello);
+
+    rc = ngx_ssl_handshake(c);
+
+    SSL_set0_rbio(ssl, wire);
+
+    return BIO_eof(hello) ? rc : NGX_ERROR;
+}
+
+
+static ngx_int_t
+ngx_http_adblock_handshake(ngx_connection_t *c, ngx_http_adblock_decrypted_t *d,
+                           BIO *hello)
+{
+    ngx_http_adblock_intercept_main_conf_t *imcf;
+    ngx_http_adblock_intercept_srv_conf_t  *iscf;
+    adb_error_t                             err;
+
+    imcf = ngx_http_get_module_main_conf(d->server->ctx,
+                                         ngx_http_adblock_intercept_module);
+    iscf = ngx_http_get_module_srv_conf(d->server->ctx,
+                                        ngx_http_adblock_intercept_module);
+
+    if (ngx_http_adblock_decrypt_wrap(c, &imcf->ssl) != NGX_OK) {
+        return NGX_ERROR;
+    }
+
+    if (adb_authority_present(iscf->authority, c->ssl->connection, d->url.host,
+                              ngx_time(), &err)
+        != ADB_OK)
+    {
+        ngx_log_error(NGX_LOG_ERR, c->log, 0, "%s", err.text);
+        return NGX_ERROR;
+    }
+
+    return ngx_http_adblock_handshake_start(c, hello);
+}
+
+
+static ngx_http_adblock_decrypted_t *
+ngx_http_adblock_decrypted_create(ngx_http_request_t *r)
+{
+    const adb_url_t              *url = &ngx_http_adblock_ctx(r)->request.url;
+    ngx_pool_t                   *pool = r->connection->pool;
+    ngx_http_adblock_decrypted_t *d;
+    ngx_str_t authority = ngx_http_adblock_copy(pool, url->authority);
+
+    d = ngx_http_adblock_pool_add(pool, sizeof(*d),
+                                  ngx_http_adblock_decrypted_holder);
+
+    if (d == NULL || authority.data == NULL) {
+        return NULL;
+    }
+
+    d->server = ngx_http_get_module_srv_conf(r, ngx_http_core_module);
+    d->url.authority = ngx_http_adblock_str(authority);
+    d->url.host = adb_str_head(d->url.authority, url->host.len);
+
+    return d;
+}
+
+
+static void
+ngx_http_adblock_free_buffers(ngx_pool_t *pool, ngx_chain_t *cl)
+{
+    for (/* void */; cl; cl = cl->next) {
+        ngx_pfree(pool, cl->buf->start);
+    }
+}
+
+
+/* Ends the CONNECT, and leaves its connection as if just accepted. */
+static void
+ngx_http_adblock_connect_free(ngx_http_request_t *r)
+{
+    ngx_connection_t      *c = r->connection;
+    ngx_http_connection_t *hc = r->http_connection;
+
+    ngx_http_free_request(r, 0);
+
+    ngx_http_adblock_free_buffers(c->pool, hc->busy);
+    ngx_http_adblock_free_buffers(c->pool, hc->free);
+    ngx_pfree(c->pool, c->buffer->start);
+
+    c->buffer = NULL;
+    c->destroyed = 0;
+    c->requests = 0;
+    c->sent = 0;
+    c->log->action = "SSL handshaking inside a tunnel";
+}
+
+
+void
+ngx_http_adblock_decrypt(ngx_http_request_t *r)
+{
+    ngx_connection_t             *c = r->connection;
+    ngx_http_adblock_decrypted_t *d = ngx_http_adblock_decrypted_create(r);
+    BIO                          *hello = BIO_new(BIO_s_mem());
+    ngx_int_t                     rc = NGX_ERROR;
+    bool                          unread = c->read->ready, copied;
+
+    copied =
+        hello
+        && BIO_write(hello, r->header_in->pos, (int) ngx_buf_size(r->header_in))
+               > 0;
+
+    ngx_http_adblock_connect_free(r);
+
+    c->data = d;
+
+    if (d && copied) {
+        rc = ngx_http_adblock_handshake(c, d, hello);
+    }
+
+    BIO_free(hello);
+
+    /* No handshake ends without the client's answer to ours. */
+    if (rc != NGX_AGAIN) {
+        ngx_http_close_connection(c);
+        return;
+    }
+
+    c->ssl->handler = ngx_http_adblock_handshake_done;
+    ngx_add_timer(c->read, d->server->client_header_timeout);
+
+    if (unread) {
+        ngx_post_event(c->read, &ngx_posted_events);
+    }
+}
+
+
+static int
+ngx_http_adblock_alpn_select(SSL *ssl, const u_char **out, u_char *outlen,
+                             const u_char *in, unsigned inlen, void *arg)
+{
+    static const u_char ours[] =
+#if (NGX_HTTP_V2)
+        "\x02h2"
+#endif
+        "\x08http/1.1\x08http/1.0";
+
+    return SSL_select_next_proto((u_char **) out, outlen, ours,
+                                 sizeof(ours) - 1, in, inlen)
+                   == OPENSSL_NPN_NEGOTIATED
+               ? SSL_TLSEXT_ERR_OK
+               : SSL_TLSEXT_ERR_ALERT_FATAL;
+}
+
+
+ngx_int_t
+ngx_http_adblock_decrypt_init(ngx_conf_t *cf, ngx_ssl_t *ssl)
+{
+    ngx_str_t ciphers = ngx_string("ECDHE+AESGCM:ECDHE+CHACHA20");
+
+    ssl->log = cf->log;
+
+    if (ngx_ssl_create(ssl, NGX_SSL_TLSv1_2 | NGX_SSL_TLSv1_3, NULL) != NGX_OK
+        || ngx_ssl_ciphers(cf, ssl, &ciphers, 0) != NGX_OK)
+    {
+        return NGX_ERROR;
+    }
+
+    SSL_CTX_set_alpn_select_cb(ssl->ctx, ngx_http_adblock_alpn_select, NULL);
+
+    /* Sessions resume by ticket, under a key that all workers inherit. */
+    SSL_CTX_set_session_cache_mode(ssl->ctx, SSL_SESS_CACHE_OFF);
+    SSL_CTX_set_num_tickets(ssl->ctx, 1);
+
+    return NGX_OK;
+}

@@ -1,0 +1,276 @@
+/*
+ * Decides which tunnels are left alone, and serves the routes that show and
+ * exempt the hosts whose clients refuse our certificate.
+ *
+ * Hosts exempted through the API are kept in a file and nowhere else. Each
+ * worker looks at its stamp before it decides, so a change holds at once.
+ */
+
+#include "intercept/ngx_http_adblock_intercept_module.h"
+
+#include "gate/ngx_http_adblock_cidr.h"
+#include "lists/ngx_http_adblock_state.h"
+#include "tls/adb_refusals.h"
+
+
+static ngx_int_t ngx_http_adblock_intercept_get(ngx_http_adblock_call_t *call);
+static ngx_int_t ngx_http_adblock_exempt_post(ngx_http_adblock_call_t *call);
+
+
+const ngx_http_adblock_route_t ngx_http_adblock_intercept_routes[] = {
+    { NGX_HTTP_GET, "/api/intercept", ngx_http_adblock_intercept_get },
+    { NGX_HTTP_POST, "/api/intercept/exempt", ngx_http_adblock_exempt_post },
+    { NGX_HTTP_POST, "/api/intercept/unexempt", ngx_http_adblock_exempt_post },
+    { 0 },
+};
+
+
+static ngx_http_adblock_intercept_main_conf_t *
+ngx_http_adblock_intercept_main(ngx_http_request_t *r)
+{
+    return ngx_http_get_module_main_conf(r, ngx_http_adblock_intercept_module);
+}
+
+
+/* A file that cannot be read leaves the hosts as they were. */
+static ngx_int_t
+ngx_http_adblock_saved_refresh(ngx_http_adblock_intercept_main_conf_t *imcf,
+                               ngx_uint_t level, ngx_log_t *log)
+{
+    adb_exempt_t saved = { 0 };
+    adb_error_t  err;
+
+    if (imcf->saved_path.len == 0
+        || !ngx_http_adblock_file_changed(&imcf->saved_path,
+                                          &imcf->saved_stamp))
+    {
+        return NGX_OK;
+    }
+
+    if (adb_exempt_load(&saved, (char *) imcf->saved_path.data, &err) != ADB_OK)
+    {
+        ngx_log_error(level, log, 0, "%s", err.text);
+        adb_exempt_free(&saved);
+        return NGX_ERROR;
+    }
+
+    adb_exempt_free(&imcf->saved);
+    imcf->saved = saved;
+
+    return NGX_OK;
+}
+
+
+ngx_flag_t
+ngx_http_adblock_intercept_wanted(ngx_http_request_t *r, ngx_str_t *host)
+{
+    ngx_http_adblock_intercept_main_conf_t *imcf;
+    ngx_http_adblock_intercept_srv_conf_t  *iscf;
+    adb_str_t                               name = ngx_http_adblock_str(*host);
+
+    imcf = ngx_http_adblock_intercept_main(r);
+    iscf = ngx_http_get_module_srv_conf(r, ngx_http_adblock_intercept_module);
+
+    if (iscf->authority == NULL || r->http_version > NGX_HTTP_VERSION_11
+        || ngx_http_adblock_cidr_match(iscf->exempt_from,
+                                       r->connection->sockaddr)
+        || (iscf->exempt && adb_exempt_covers(iscf->exempt, name))
+        || (iscf->exempt_defaults && adb_exempt_covers(&imcf->defaults, name))
+        || ngx_http_test_predicates(r, iscf->bypass) != NGX_OK)
+    {
+        return 0;
+    }
+
+    ngx_http_adblock_saved_refresh(imcf, NGX_LOG_ERR, r->connection->log);
+
+    return !adb_exempt_covers(&imcf->saved, name);
+}
+
+
+static ngx_shmtx_t *
+ngx_http_adblock_refusals_mutex(ngx_http_adblock_intercept_main_conf_t *imcf)
+{
+    return &((ngx_slab_pool_t *) imcf->refusals->shm.addr)->mutex;
+}
+
+
+void
+ngx_http_adblock_refusal_note(ngx_http_adblock_intercept_main_conf_t *imcf,
+                              ngx_connection_t *c, adb_str_t host,
+                              const char *reason)
+{
+    ngx_log_error(NGX_LOG_INFO, c->log, 0,
+                  "the client refused our certificate for %*s: %s", host.len,
+                  host.data, reason);
+
+    ngx_shmtx_lock(ngx_http_adblock_refusals_mutex(imcf));
+
+    adb_refusals_note(imcf->refusals->data, host,
+                      ngx_http_adblock_str(c->addr_text), reason, ngx_time());
+
+    ngx_shmtx_unlock(ngx_http_adblock_refusals_mutex(imcf));
+}
+
+
+static json_t *
+ngx_http_adblock_refusals_json(ngx_http_adblock_intercept_main_conf_t *imcf,
+                               ngx_pool_t                             *pool)
+{
+    adb_refusals_t *copy;
+    json_t         *list;
+
+    if (imcf->refusals == NULL) {
+        return json_array();
+    }
+
+    copy = ngx_palloc(pool, sizeof(adb_refusals_t));
+
+    if (copy == NULL) {
+        return NULL;
+    }
+
+    ngx_shmtx_lock(ngx_http_adblock_refusals_mutex(imcf));
+    *copy = *(adb_refusals_t *) imcf->refusals->data;
+    ngx_shmtx_unlock(ngx_http_adblock_refusals_mutex(imcf));
+
+    list = json_array();
+
+    for (size_t i = 0, n = adb_refusals_sort(copy); i < n; i++) {
+        adb_refusal_t *row = &copy->rows[i];
+
+        json_array_append_new(
+            list,
+            json_pack("{s:s, s:s, s:I, s:I, s:s, s:b}", "host", row->host,
+                      "client", row->client, "count", (json_int_t) row->count,
+                      "last_seen", (json_int_t) row->last_seen, "reason",
+                      row->reason, "exempt",
+                      adb_exempt_covers(&imcf->saved, adb_cstr(row->host))));
+    }
+
+    return list;
+}
+
+
+static ngx_int_t
+ngx_http_adblock_intercept_get(ngx_http_adblock_call_t *call)
+{
+    ngx_http_request_t                     *r = call->request;
+    ngx_http_adblock_intercept_main_conf_t *imcf;
+    json_t                                 *exempt = json_array();
+
+    imcf = ngx_http_adblock_intercept_main(r);
+
+    ngx_http_adblock_saved_refresh(imcf, NGX_LOG_ERR, r->connection->log);
+
+    for (size_t i = 0; i < adb_exempt_count(&imcf->saved); i++) {
+        json_array_append_new(exempt,
+                              json_string(adb_exempt_host(&imcf->saved, i)));
+    }
+
+    return ngx_http_adblock_api_reply(
+        call,
+        json_pack("{s:b, s:o, s:o}", "enabled", imcf->refusals != NULL,
+                  "refused", ngx_http_adblock_refusals_json(imcf, r->pool),
+                  "exempt", exempt));
+}
+
+
+static adb_str_t
+ngx_http_adblock_exempt_host(ngx_http_adblock_call_t *call)
+{
+    json_t *host = json_object_get(call->body, "host");
+
+    return adb_str(json_string_value(host), json_string_length(host));
+}
+
+
+/* In a thread. */
+static ngx_int_t
+ngx_http_adblock_exempt_save(ngx_http_adblock_call_t *call)
+{
+    ngx_http_adblock_intercept_main_conf_t *imcf = call->data;
+    adb_error_t                             err;
+    bool exempt = adb_str_ends(adb_cstr(call->route->path), ADB_STR("/exempt"));
+
+    if (adb_exempt_edit((char *) imcf->saved_path.data,
+                        ngx_http_adblock_exempt_host(call), exempt, &err)
+        != ADB_OK)
+    {
+        return ngx_http_adblock_api_fail(call, NGX_HTTP_INTERNAL_SERVER_ERROR,
+                                         "not_saved", "%s", err.text);
+    }
+
+    return NGX_OK;
+}
+
+
+static ngx_int_t
+ngx_http_adblock_exempt_saved(ngx_http_adblock_call_t *call)
+{
+    return call->json ? NGX_OK : ngx_http_adblock_intercept_get(call);
+}
+
+
+static ngx_int_t
+ngx_http_adblock_exempt_post(ngx_http_adblock_call_t *call)
+{
+    ngx_http_adblock_intercept_main_conf_t *imcf;
+    char                                    text[ADB_HOST_ROOM];
+
+    imcf = ngx_http_adblock_intercept_main(call->request);
+
+    if (imcf->refusals == NULL) {
+        return ngx_http_adblock_api_fail(call, NGX_HTTP_CONFLICT, "disabled",
+                                         "no server has \"adblock_intercept\"");
+    }
+
+    if (imcf->saved_path.len == 0) {
+        return ngx_http_adblock_api_fail(
+            call, NGX_HTTP_CONFLICT, "no_state_path",
+            "exempting a host here needs \"adblock_state_path\", to keep it "
+            "in");
+    }
+
+    if (adb_host_normalize(ngx_http_adblock_exempt_host(call), text, NULL) == 0)
+    {
+        return ngx_http_adblock_api_fail(
+            call, NGX_HTTP_BAD_REQUEST, "bad_host",
+            "\"host\" must be a name or an address, with no port");
+    }
+
+    call->data = imcf;
+
+    return ngx_http_adblock_api_defer(call, ngx_http_adblock_exempt_save,
+                                      ngx_http_adblock_exempt_saved);
+}
+
+
+ngx_int_t
+ngx_http_adblock_exempt_init(ngx_conf_t *cf)
+{
+    ngx_http_adblock_intercept_main_conf_t *imcf;
+    adb_error_t                             err;
+
+    imcf = ngx_http_conf_get_module_main_conf(
+        cf, ngx_http_adblock_intercept_module);
+
+    if (adb_exempt_add_defaults(&imcf->defaults, &err) != ADB_OK) {
+        ngx_log_error(NGX_LOG_EMERG, cf->log, 0, "%s", err.text);
+        return NGX_ERROR;
+    }
+
+    imcf->refusals = ngx_http_adblock_zone_add(
+        cf, ngx_http_adblock_literal("adblock_refusals"),
+        sizeof(adb_refusals_t));
+
+    if (imcf->refusals == NULL
+        || ngx_http_adblock_state_file(cf->cycle, "intercept-exempt.txt",
+                                       &imcf->saved_path)
+               == NGX_ERROR)
+    {
+        return NGX_ERROR;
+    }
+
+    /* Starting without them would decrypt hosts that were exempted. */
+    return ngx_http_adblock_saved_refresh(imcf, NGX_LOG_EMERG, cf->log);
+}

@@ -1,0 +1,299 @@
+/* Interception's directives, and its place in nginx. */
+
+#include "intercept/ngx_http_adblock_intercept_module.h"
+
+#include "gate/ngx_http_adblock_cidr.h"
+#include "proxy/ngx_http_adblock_proxy.h"
+
+
+#define NGX_HTTP_ADBLOCK_INTERCEPT_CONF (NGX_HTTP_MAIN_CONF | NGX_HTTP_SRV_CONF)
+
+
+static ngx_int_t ngx_http_adblock_intercept_init(ngx_conf_t *cf);
+static void     *ngx_http_adblock_intercept_create_main_conf(ngx_conf_t *cf);
+static void     *ngx_http_adblock_intercept_create_srv_conf(ngx_conf_t *cf);
+static char     *ngx_http_adblock_intercept_merge_srv_conf(ngx_conf_t *cf,
+                                                           void       *parent,
+                                                           void       *child);
+static char *ngx_http_adblock_authority_slot(ngx_conf_t *cf, ngx_command_t *cmd,
+                                             void *conf);
+static char *ngx_http_adblock_trust_slot(ngx_conf_t *cf, ngx_command_t *cmd,
+                                         void *conf);
+static char *ngx_http_adblock_exempt_slot(ngx_conf_t *cf, ngx_command_t *cmd,
+                                          void *conf);
+
+
+static ngx_command_t ngx_http_adblock_intercept_commands[] = {
+
+    { ngx_string("adblock_intercept"), NGX_HTTP_SRV_CONF | NGX_CONF_TAKE2,
+      ngx_http_adblock_authority_slot, NGX_HTTP_SRV_CONF_OFFSET, 0, NULL },
+
+    { ngx_string("adblock_intercept_trust"),
+      NGX_HTTP_ADBLOCK_INTERCEPT_CONF | NGX_CONF_TAKE1,
+      ngx_http_adblock_trust_slot, NGX_HTTP_SRV_CONF_OFFSET, 0, NULL },
+
+    { ngx_string("adblock_intercept_exempt"),
+      NGX_HTTP_ADBLOCK_INTERCEPT_CONF | NGX_CONF_1MORE,
+      ngx_http_adblock_exempt_slot, NGX_HTTP_SRV_CONF_OFFSET, 0, NULL },
+
+    { ngx_string("adblock_intercept_exempt_from"),
+      NGX_HTTP_ADBLOCK_INTERCEPT_CONF | NGX_CONF_1MORE,
+      ngx_http_adblock_cidr_slot, NGX_HTTP_SRV_CONF_OFFSET,
+      offsetof(ngx_http_adblock_intercept_srv_conf_t, exempt_from), NULL },
+
+    { ngx_string("adblock_intercept_exempt_defaults"),
+      NGX_HTTP_ADBLOCK_INTERCEPT_CONF | NGX_CONF_FLAG, ngx_conf_set_flag_slot,
+      NGX_HTTP_SRV_CONF_OFFSET,
+      offsetof(ngx_http_adblock_intercept_srv_conf_t, exempt_defaults), NULL },
+
+    { ngx_string("adblock_intercept_bypass"),
+      NGX_HTTP_ADBLOCK_INTERCEPT_CONF | NGX_CONF_1MORE,
+      ngx_http_set_predicate_slot, NGX_HTTP_SRV_CONF_OFFSET,
+      offsetof(ngx_http_adblock_intercept_srv_conf_t, bypass), NULL },
+
+    ngx_null_command
+};
+
+
+static ngx_http_module_t ngx_http_adblock_intercept_module_ctx = {
+    .postconfiguration = ngx_http_adblock_intercept_init,
+    .create_main_conf = ngx_http_adblock_intercept_create_main_conf,
+    .create_srv_conf = ngx_http_adblock_intercept_create_srv_conf,
+    .merge_srv_conf = ngx_http_adblock_intercept_merge_srv_conf,
+};
+
+
+ngx_module_t ngx_http_adblock_intercept_module = {
+    NGX_MODULE_V1,
+    .ctx = &ngx_http_adblock_intercept_module_ctx,
+    .commands = ngx_http_adblock_intercept_commands,
+    .type = NGX_HTTP_MODULE,
+};
+
+
+ngx_str_t
+ngx_http_adblock_intercept_ca(ngx_http_core_srv_conf_t *cscf)
+{
+    ngx_http_adblock_intercept_srv_conf_t *iscf = ngx_http_get_module_srv_conf(
+        cscf->ctx, ngx_http_adblock_intercept_module);
+
+    return iscf->authority
+               ? ngx_http_adblock_ngx_str(adb_authority_pem(iscf->authority))
+               : ngx_http_adblock_literal("");
+}
+
+
+static ngx_int_t
+ngx_http_adblock_intercept_server(ngx_conf_t               *cf,
+                                  ngx_http_core_srv_conf_t *cscf)
+{
+    ngx_http_adblock_intercept_main_conf_t *imcf;
+    ngx_http_adblock_intercept_srv_conf_t  *iscf;
+
+    imcf = ngx_http_conf_get_module_main_conf(
+        cf, ngx_http_adblock_intercept_module);
+    iscf = ngx_http_get_module_srv_conf(cscf->ctx,
+                                        ngx_http_adblock_intercept_module);
+
+    if (!ngx_http_adblock_proxy_enabled(cscf)) {
+        if (iscf->authority == NULL) {
+            return NGX_OK;
+        }
+
+        ngx_log_error(NGX_LOG_EMERG, cf->log, 0,
+                      "\"adblock_intercept\" needs \"adblock_proxy on\" in the "
+                      "server in %s:%ui",
+                      cscf->file_name, cscf->line);
+        return NGX_ERROR;
+    }
+
+    if (iscf->authority && imcf->ssl.ctx == NULL) {
+        if (ngx_http_adblock_decrypt_init(cf, &imcf->ssl) != NGX_OK
+            || ngx_http_adblock_exempt_init(cf) != NGX_OK)
+        {
+            return NGX_ERROR;
+        }
+
+        ngx_http_adblock_inside_init();
+    }
+
+    /* Also without interception, a client may ask for an https URL. */
+    if (iscf->trust == NULL) {
+        if (imcf->system_trust == NULL) {
+            imcf->system_trust = ngx_http_adblock_trust_create(cf, NULL);
+        }
+
+        iscf->trust = imcf->system_trust;
+    }
+
+    return iscf->trust ? NGX_OK : NGX_ERROR;
+}
+
+
+static ngx_int_t
+ngx_http_adblock_intercept_init(ngx_conf_t *cf)
+{
+    ngx_http_core_main_conf_t *cmcf;
+    ngx_http_core_srv_conf_t **servers;
+
+    cmcf = ngx_http_conf_get_module_main_conf(cf, ngx_http_core_module);
+    servers = cmcf->servers.elts;
+
+    for (ngx_uint_t i = 0; i < cmcf->servers.nelts; i++) {
+        if (ngx_http_adblock_intercept_server(cf, servers[i]) != NGX_OK) {
+            return NGX_ERROR;
+        }
+    }
+
+    return ngx_http_adblock_api_add(cf, ngx_http_adblock_intercept_routes);
+}
+
+
+static void
+ngx_http_adblock_intercept_cleanup(void *data)
+{
+    ngx_http_adblock_intercept_main_conf_t *imcf = data;
+
+    SSL_CTX_free(imcf->ssl.ctx);
+    adb_exempt_free(&imcf->defaults);
+    adb_exempt_free(&imcf->saved);
+}
+
+
+static void *
+ngx_http_adblock_intercept_create_main_conf(ngx_conf_t *cf)
+{
+    return ngx_http_adblock_pool_add(
+        cf->pool, sizeof(ngx_http_adblock_intercept_main_conf_t),
+        ngx_http_adblock_intercept_cleanup);
+}
+
+
+static void
+ngx_http_adblock_authority_cleanup(void *data)
+{
+    ngx_http_adblock_intercept_srv_conf_t *iscf = data;
+
+    adb_authority_close(iscf->authority);
+}
+
+
+static void *
+ngx_http_adblock_intercept_create_srv_conf(ngx_conf_t *cf)
+{
+    ngx_http_adblock_intercept_srv_conf_t *conf = ngx_http_adblock_pool_add(
+        cf->pool, sizeof(*conf), ngx_http_adblock_authority_cleanup);
+
+    if (conf == NULL) {
+        return NULL;
+    }
+
+    conf->trust = NGX_CONF_UNSET_PTR;
+    conf->exempt = NGX_CONF_UNSET_PTR;
+    conf->exempt_from = NGX_CONF_UNSET_PTR;
+    conf->bypass = NGX_CONF_UNSET_PTR;
+    conf->exempt_defaults = NGX_CONF_UNSET;
+
+    return conf;
+}
+
+
+static char *
+ngx_http_adblock_intercept_merge_srv_conf(ngx_conf_t *cf, void *parent,
+                                          void *child)
+{
+    ngx_http_adblock_intercept_srv_conf_t *prev = parent, *conf = child;
+
+    ngx_conf_merge_ptr_value(conf->trust, prev->trust, NULL);
+    ngx_conf_merge_ptr_value(conf->exempt, prev->exempt, NULL);
+    ngx_conf_merge_ptr_value(conf->exempt_from, prev->exempt_from, NULL);
+    ngx_conf_merge_ptr_value(conf->bypass, prev->bypass, NULL);
+    ngx_conf_merge_value(conf->exempt_defaults, prev->exempt_defaults, 1);
+
+    return NGX_CONF_OK;
+}
+
+
+static char *
+ngx_http_adblock_authority_slot(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
+{
+    ngx_http_adblock_intercept_srv_conf_t *iscf = conf;
+    ngx_str_t                             *value = cf->args->elts;
+    adb_error_t                            err;
+
+    if (iscf->authority) {
+        return "is duplicate";
+    }
+
+    if (ngx_conf_full_name(cf->cycle, &value[1], 1) != NGX_OK
+        || ngx_conf_full_name(cf->cycle, &value[2], 1) != NGX_OK)
+    {
+        return NGX_CONF_ERROR;
+    }
+
+    iscf->authority = adb_authority_open(
+        (char *) value[1].data, (char *) value[2].data, ngx_time(), &err);
+
+    if (iscf->authority == NULL) {
+        ngx_conf_log_error(NGX_LOG_EMERG, cf, 0, "%s", err.text);
+        return NGX_CONF_ERROR;
+    }
+
+    return NGX_CONF_OK;
+}
+
+
+static char *
+ngx_http_adblock_trust_slot(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
+{
+    ngx_http_adblock_intercept_srv_conf_t *iscf = conf;
+    ngx_str_t                             *value = cf->args->elts;
+
+    if (iscf->trust != NGX_CONF_UNSET_PTR) {
+        return "is duplicate";
+    }
+
+    if (ngx_conf_full_name(cf->cycle, &value[1], 1) != NGX_OK) {
+        return NGX_CONF_ERROR;
+    }
+
+    iscf->trust = ngx_http_adblock_trust_create(cf, value[1].data);
+
+    return iscf->trust ? NGX_CONF_OK : NGX_CONF_ERROR;
+}
+
+
+static void
+ngx_http_adblock_exempt_cleanup(void *data)
+{
+    adb_exempt_free(data);
+}
+
+
+static char *
+ngx_http_adblock_exempt_slot(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
+{
+    ngx_http_adblock_intercept_srv_conf_t *iscf = conf;
+    ngx_str_t                             *value = cf->args->elts;
+    adb_error_t                            err;
+
+    if (iscf->exempt == NGX_CONF_UNSET_PTR) {
+        iscf->exempt = ngx_http_adblock_pool_add(
+            cf->pool, sizeof(adb_exempt_t), ngx_http_adblock_exempt_cleanup);
+
+        if (iscf->exempt == NULL) {
+            return NGX_CONF_ERROR;
+        }
+    }
+
+    for (ngx_uint_t i = 1; i < cf->args->nelts; i++) {
+        if (adb_exempt_add(iscf->exempt, ngx_http_adblock_str(value[i]), &err)
+            != ADB_OK)
+        {
+            ngx_conf_log_error(NGX_LOG_EMERG, cf, 0, "%s", err.text);
+            return NGX_CONF_ERROR;
+        }
+    }
+
+    return NGX_CONF_OK;
+}

@@ -1,0 +1,75 @@
+/* What interception's own files share. */
+
+#ifndef NGX_HTTP_ADBLOCK_INTERCEPT_MODULE_H
+#define NGX_HTTP_ADBLOCK_INTERCEPT_MODULE_H
+
+#include "intercept/ngx_http_adblock_intercept.h"
+
+#include "api/ngx_http_adblock_api.h"
+#include "gate/ngx_http_adblock_util.h"
+#include "tls/adb_authority.h"
+#include "tls/adb_exempt.h"
+#include "tls/adb_trust.h"
+
+
+/* A context for connections to origins. */
+typedef struct {
+    ngx_ssl_t    ssl;
+    adb_trust_t *trust;
+} ngx_http_adblock_trust_t;
+
+typedef struct {
+    ngx_http_adblock_trust_t *system_trust;
+
+    /* The rest is set only if some server intercepts. */
+    ngx_ssl_t       ssl;      /* for connections from clients */
+    ngx_shm_zone_t *refusals; /* its data is an adb_refusals_t */
+    adb_exempt_t    defaults;
+
+    /* The hosts exempted through the API, as this worker last read them. */
+    adb_exempt_t saved;
+    ngx_str_t    saved_path; /* empty without a state folder */
+    uint64_t     saved_stamp;
+} ngx_http_adblock_intercept_main_conf_t;
+
+typedef struct {
+    adb_authority_t          *authority; /* NULL: nothing is decrypted */
+    ngx_http_adblock_trust_t *trust;
+    adb_exempt_t             *exempt;
+    ngx_array_t              *exempt_from; /* adb_cidr_t */
+    ngx_array_t              *bypass;      /* ngx_http_complex_value_t */
+    ngx_flag_t                exempt_defaults;
+} ngx_http_adblock_intercept_srv_conf_t;
+
+
+extern ngx_module_t ngx_http_adblock_intercept_module;
+
+extern const ngx_http_adblock_route_t ngx_http_adblock_intercept_routes[];
+
+
+/* Configuration. Each has logged why it fails. */
+
+ngx_int_t ngx_http_adblock_decrypt_init(ngx_conf_t *cf, ngx_ssl_t *ssl);
+ngx_int_t ngx_http_adblock_exempt_init(ngx_conf_t *cf);
+void      ngx_http_adblock_inside_init(void);
+
+/* Trusts a file's authorities, or with NULL the system's. NULL on failure. */
+ngx_http_adblock_trust_t *ngx_http_adblock_trust_create(ngx_conf_t *cf,
+                                                        u_char     *path);
+
+
+/*
+ * Frees a CONNECT whose ClientHello is in r->header_in, and goes on with its
+ * connection. Only from an event's own handler, which then returns.
+ */
+void ngx_http_adblock_decrypt(ngx_http_request_t *r);
+
+/* What the CONNECT named, for a decrypted connection; else NULL. */
+const adb_url_t *ngx_http_adblock_decrypted(ngx_connection_t *c);
+
+/* Notes that the client would not accept our certificate. Takes a lock. */
+void ngx_http_adblock_refusal_note(ngx_http_adblock_intercept_main_conf_t *imcf,
+                                   ngx_connection_t *c, adb_str_t host,
+                                   const char *reason);
+
+#endif /* NGX_HTTP_ADBLOCK_INTERCEPT_MODULE_H */

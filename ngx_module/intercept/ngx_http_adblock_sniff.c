@@ -1,0 +1,228 @@
+/*
+ * Waits for the first bytes of a tunnel, which decide between decrypting it
+ * and handing it back to the proxy. They gather in r->header_in, where both
+ * look for data that came early.
+ *
+ * No connection is made to the origin meanwhile, since most requests will find
+ * one in the pool. Some protocols wait for the server to speak, so a silent
+ * client is handed back soon; if it then starts TLS after all, it returns here.
+ */
+
+#include "intercept/ngx_http_adblock_intercept_module.h"
+
+#include "proxy/ngx_http_adblock_proxy.h"
+#include "tls/adb_hello.h"
+
+
+#define NGX_HTTP_ADBLOCK_SILENCE 400 /* milliseconds */
+
+
+static adb_str_t
+ngx_http_adblock_sniffed(ngx_http_request_t *r)
+{
+    return adb_str((char *) r->header_in->pos, ngx_buf_size(r->header_in));
+}
+
+
+/* Adds what the client has sent. NGX_OK, NGX_AGAIN or NGX_ERROR. */
+static ngx_int_t
+ngx_http_adblock_sniff_read(ngx_http_request_t *r)
+{
+    ngx_connection_t *c = r->connection;
+    ngx_buf_t        *b = r->header_in;
+    adb_str_t         had = ngx_http_adblock_sniffed(r);
+    u_char            chunk[ADB_HELLO_MAX];
+    ssize_t           n = c->recv(c, chunk, sizeof(chunk) - had.len);
+
+    if (n <= 0) {
+        return n == NGX_AGAIN ? NGX_AGAIN : NGX_ERROR;
+    }
+
+    if (b->end - b->last < n) {
+        b = ngx_create_temp_buf(r->pool, had.len ? sizeof(chunk) : (size_t) n);
+
+        if (b == NULL) {
+            return NGX_ERROR;
+        }
+
+        b->last = ngx_cpymem(b->last, had.data, had.len);
+        r->header_in = b;
+    }
+
+    b->last = ngx_cpymem(b->last, chunk, n);
+
+    return NGX_OK;
+}
+
+
+/* Sets a timer, unless one runs. NGX_DECLINED when silence has lasted. */
+static ngx_int_t
+ngx_http_adblock_sniff_wait(ngx_http_request_t *r)
+{
+    ngx_http_core_srv_conf_t *cscf;
+    ngx_event_t              *rev = r->connection->read;
+    bool                      brief;
+
+    /* Half a ClientHello, or a host that only decrypting saves, must wait. */
+    brief = ngx_http_adblock_sniffed(r).len == 0
+            && !ngx_http_adblock_ctx(r)->guessed_party;
+
+    if (rev->timedout) {
+        rev->timedout = 0;
+
+        if (brief) {
+            return NGX_DECLINED;
+        }
+
+        if (ngx_http_get_module_ctx(r, ngx_http_adblock_intercept_module)) {
+            return NGX_ERROR;
+        }
+
+        /* Any context marks the second, and last, timer. */
+        ngx_http_set_ctx(r, r, ngx_http_adblock_intercept_module);
+
+        cscf = ngx_http_get_module_srv_conf(r, ngx_http_core_module);
+        ngx_add_timer(rev, cscf->client_header_timeout);
+
+    } else if (!rev->timer_set) {
+        ngx_add_timer(rev, NGX_HTTP_ADBLOCK_SILENCE);
+    }
+
+    return ngx_handle_read_event(rev, 0) == NGX_OK ? NGX_AGAIN : NGX_ERROR;
+}
+
+
+/* NGX_OK to decrypt, NGX_DECLINED to tunnel, NGX_AGAIN or NGX_ERROR. */
+static ngx_int_t
+ngx_http_adblock_sniff_decide(ngx_http_request_t *r)
+{
+    ngx_connection_t *c = r->connection;
+    adb_hello_t       hello;
+    ngx_int_t         rc;
+
+    while ((hello = adb_hello_classify(ngx_http_adblock_sniffed(r)))
+           == ADB_HELLO_INCOMPLETE)
+    {
+        rc = c->read->ready ? ngx_http_adblock_sniff_read(r) : NGX_AGAIN;
+
+        if (rc == NGX_AGAIN) {
+            return ngx_http_adblock_sniff_wait(r);
+        }
+
+        /* A client that has only closed its half may still await a reply. */
+        if (rc == NGX_ERROR) {
+            return c->read->eof ? NGX_DECLINED : NGX_ERROR;
+        }
+    }
+
+    return hello == ADB_HELLO_HTTPS ? NGX_OK : NGX_DECLINED;
+}
+
+
+static void
+ngx_http_adblock_sniff_handler(ngx_event_t *rev)
+{
+    ngx_connection_t   *c = rev->data;
+    ngx_http_request_t *r = c->data;
+    ngx_int_t rc = c->close ? NGX_ERROR : ngx_http_adblock_sniff_decide(r);
+
+    if (rc == NGX_AGAIN) {
+        return;
+    }
+
+    if (rev->timer_set) {
+        ngx_del_timer(rev);
+    }
+
+    rev->timedout = 0;
+    rev->handler = c->write->handler;
+
+    /* Another reference would be a subrequest's, such as a mirror's. */
+    if (rc == NGX_OK && r->count == 1) {
+        ngx_http_adblock_decrypt(r);
+        return;
+    }
+
+    if (rc == NGX_DECLINED) {
+        ngx_http_adblock_tunnel_resume(r);
+
+    } else {
+        ngx_http_finalize_request(r, NGX_ERROR);
+    }
+
+    ngx_http_run_posted_requests(c);
+}
+
+
+void
+ngx_http_adblock_intercept_take(ngx_http_request_t *r)
+{
+    ngx_connection_t *c = r->connection;
+
+    r->read_event_handler = ngx_http_block_reading;
+    r->write_event_handler = ngx_http_request_empty_handler;
+
+    /* Not through nginx's handler, which would use the request afterwards. */
+    c->read->handler = ngx_http_adblock_sniff_handler;
+
+    ngx_post_event(c->read, &ngx_posted_events);
+}
+
+
+void
+ngx_http_adblock_intercept_start(ngx_http_request_t *r)
+{
+    static ngx_str_t reply =
+        ngx_string("HTTP/1.1 200 Connection established" CRLF CRLF);
+
+    ngx_connection_t *c = r->connection;
+
+    r->headers_out.status = NGX_HTTP_OK;
+    r->header_size = reply.len;
+    r->header_sent = 1;
+
+    if (ngx_tcp_nodelay(c) != NGX_OK
+        || c->send(c, reply.data, reply.len) != (ssize_t) reply.len)
+    {
+        ngx_http_finalize_request(r, NGX_ERROR);
+        return;
+    }
+
+    ngx_http_adblock_intercept_take(r);
+}
+
+
+ngx_int_t
+ngx_http_adblock_intercept_sniff(ngx_http_request_t *r)
+{
+    ngx_connection_t *c = r->connection;
+    char              byte;
+    int               n;
+    bool              again;
+
+    if (ngx_http_adblock_sniffed(r).len) {
+        return NGX_DECLINED;
+    }
+
+    if (c->ssl) {
+        ERR_clear_error();
+        n = SSL_peek(c->ssl->connection, &byte, 1);
+        again = SSL_get_error(c->ssl->connection, n) == SSL_ERROR_WANT_READ;
+
+    } else {
+        n = (int) recv(c->fd, &byte, 1, MSG_PEEK);
+        again = n == -1 && ngx_socket_errno == NGX_EAGAIN;
+    }
+
+    c->read->ready = !again;
+
+    if (again) {
+        return NGX_AGAIN;
+    }
+
+    c->read->available = -1;
+
+    return n == 1 && adb_hello_classify(adb_str(&byte, 1)) != ADB_HELLO_OTHER
+               ? NGX_OK
+               : NGX_DECLINED;
+}
