@@ -6,6 +6,9 @@
 #include "base/adb_base.h"
 
 
+/* Keeps the compiler from reordering stores that a repair relies on. */
+#define adb_in_order() __atomic_signal_fence(__ATOMIC_SEQ_CST)
+
 typedef struct {
     uint64_t requests;
     uint64_t blocked;

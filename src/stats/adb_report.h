@@ -1,0 +1,49 @@
+/*
+ * The statistics as the JSON of the status API. A report holds the lock only
+ * to copy what it needs, but it waits for it: run it off the event loop.
+ */
+
+#ifndef ADB_REPORT_H
+#define ADB_REPORT_H
+
+#include "stats/adb_stats.h"
+
+#include <jansson.h>
+
+
+/* Statistics, and the way to their lock. */
+typedef struct adb_source_s adb_source_t;
+
+struct adb_source_s {
+    const adb_stats_t *(*lock)(const adb_source_t *source); /* never fails */
+    void (*unlock)(const adb_source_t *source);
+    void *data;
+};
+
+typedef enum {
+    ADB_REPORT_NO_MEMORY,
+    ADB_REPORT_INVALID, /* a parameter */
+    ADB_REPORT_NOT_FOUND
+} adb_report_failure_t;
+
+typedef struct {
+    const adb_source_t *source;
+    const json_t       *params; /* an object of strings, or NULL */
+    uint32_t            now;
+
+    /* Why a report is NULL. */
+    adb_report_failure_t failure;
+    adb_error_t          err;
+} adb_report_t;
+
+/* The names of all parameters that reports read; NULL ends them. */
+extern const char *const adb_report_params[];
+
+
+/*
+ * The report at a path: "summary", "series", "urls", "tree", "hot", "top",
+ * "top/NAME", "hits" or "recent". The caller owns it.
+ */
+json_t *adb_report(adb_report_t *report, adb_str_t path);
+
+#endif /* ADB_REPORT_H */

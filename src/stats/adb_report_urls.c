@@ -1,0 +1,208 @@
+/*
+ * The reports on the trie. Each mines a private copy, the view, of a bounded
+ * part of it, so that its time hardly depends on the size of the zone.
+ */
+
+#include "stats/adb_params.h"
+
+#include "stats/adb_mine.h"
+
+#include <stdlib.h>
+
+
+#define ADB_VIEW_NODES 30000
+
+/* A long page widens the view by this many nodes for each of its rows. */
+#define ADB_VIEW_NODES_PER_ROW 4
+
+typedef struct {
+    adb_rows_query_t query;
+    adb_page_t       page;
+    adb_str_t        prefix;
+    adb_trie_t      *trie;
+    bool             partial;
+} adb_view_t;
+
+static const char *const adb_sort_names[ADB_SORTS + 1] = {
+    "requests", "blocked", "bytes", "last_seen", "template",
+};
+
+static const char *const adb_order_names[] = { "desc", "asc", NULL };
+
+static const struct {
+    const char *member;
+    uint64_t    limit;
+} adb_kinds[] = {
+    [ADB_ROWS_TEMPLATES] = { "urls", 1000 },
+    [ADB_ROWS_HOT] = { "prefixes", 100 },
+    [ADB_ROWS_CHILDREN] = { "children", 100 },
+};
+
+
+static bool
+adb_view_read_params(adb_view_t *view, adb_report_t *report)
+{
+    int sort = ADB_SORT_REQUESTS, ascending = -1;
+
+    view->page.limit = adb_kinds[view->query.kind].limit;
+    view->prefix = adb_param_text(report, "prefix");
+    view->query.search = adb_param_text(report, "search");
+    view->query.over = UINT64_MAX;
+
+    if (!adb_param_page(report, &view->page)
+        || !adb_param_choice(report, "sort", adb_sort_names, &sort)
+        || !adb_param_choice(report, "order", adb_order_names, &ascending)
+        || !adb_param_number(report, "over", ADB_COUNT_MAX, &view->query.over))
+    {
+        return false;
+    }
+
+    view->query.sort = sort;
+    view->query.ascending = ascending < 0 ? sort == ADB_SORT_TEMPLATE : ascending;
+    view->query.needed = view->page.offset + view->page.limit;
+
+    return true;
+}
+
+
+/* The longest stretch of a text that can lie within one label. */
+static adb_str_t
+adb_longest_piece(adb_str_t text)
+{
+    adb_str_t longest = { 0 };
+
+    while (text.len) {
+        adb_str_t piece = adb_str_cut(&text, '/');
+
+        if (piece.len > longest.len && piece.data[0] != '*'
+            && !(text.len && adb_str_ends(piece, ADB_STR(":"))))
+        {
+            longest = piece;
+        }
+    }
+
+    return longest;
+}
+
+
+static adb_selection_t
+adb_view_selection(const adb_view_t *view)
+{
+    uint64_t limit = ADB_VIEW_NODES_PER_ROW * view->query.needed;
+
+    return (adb_selection_t){
+        .limit = adb_min(adb_max(limit, ADB_VIEW_NODES), UINT32_MAX),
+        .by = view->query.sort,
+        .first = adb_longest_piece(view->query.search.len ? view->query.search
+                                                          : view->prefix),
+    };
+}
+
+
+/* Fails when out of memory. The caller frees view->trie in any case. */
+static adb_status_t
+adb_view_make(adb_view_t *view, const adb_source_t *source)
+{
+    adb_selection_t   which = adb_view_selection(view);
+    const adb_trie_t *live = &source->lock(source)->trie;
+    adb_buf_t         extract = { 0 };
+    uint32_t          slots = adb_extract_write(live, &which, &extract);
+    uint64_t          seed = live->seed;
+    adb_status_t      status = ADB_ERROR;
+
+    view->partial = slots > which.limit && slots < live->used;
+    source->unlock(source);
+
+    if (!extract.failed) {
+        view->trie = adb_trie_create(adb_max(slots, ADB_TRIE_MIN), seed);
+    }
+
+    if (view->trie) {
+        status = adb_extract_read(view->trie,
+                                  &(adb_reader_t){ adb_buf_str(&extract), 0 });
+    }
+
+    adb_buf_free(&extract);
+
+    return status == ADB_OK ? adb_mine(view->trie, NULL) : ADB_ERROR;
+}
+
+
+static json_t *
+adb_view_json(const adb_view_t *view, const adb_node_t *node,
+              const adb_rows_t *rows)
+{
+    adb_rows_kind_t kind = view->query.kind;
+    json_t         *array = json_array(), *json;
+    int             failed = 0;
+
+    for (size_t i = view->page.offset;
+         i < adb_min(rows->count, view->query.needed); i++)
+    {
+        array = adb_report_append(array, adb_row_json(rows, &rows->rows[i]));
+    }
+
+    json = json_pack("{sI sb so}", "total", (json_int_t) rows->count, "partial",
+                     view->partial, adb_kinds[kind].member, array);
+
+    if (kind == ADB_ROWS_CHILDREN) {
+        failed =
+            json_object_set_new(json, "node", adb_node_json(view->trie, node));
+
+    } else if (kind == ADB_ROWS_HOT) {
+        failed = json_object_set_new(
+            json, "over", json_integer((json_int_t) view->query.over));
+    }
+
+    if (failed) {
+        json_decref(json);
+        return NULL;
+    }
+
+    return json;
+}
+
+
+static json_t *
+adb_view_report(adb_view_t *view, adb_report_t *report)
+{
+    const adb_node_t *node = adb_route_find(view->trie, view->prefix);
+    adb_rows_t        rows;
+    json_t           *json = NULL;
+
+    if (node == NULL) {
+        return adb_report_fail(report, ADB_REPORT_NOT_FOUND,
+                               "no template starts with \"%.*s\"",
+                               ADB_FMT(view->prefix));
+    }
+
+    if (view->query.over == UINT64_MAX) {
+        view->query.over = adb_rows_default_over(view->trie);
+    }
+
+    if (adb_rows_list(&rows, view->trie, node, &view->query, NULL) == ADB_OK) {
+        json = adb_view_json(view, node, &rows);
+    }
+
+    adb_rows_free(&rows);
+
+    return json;
+}
+
+
+json_t *
+adb_report_rows(adb_report_t *report, adb_rows_kind_t kind)
+{
+    adb_view_t view = { .query.kind = kind };
+    json_t    *json = NULL;
+
+    if (adb_view_read_params(&view, report)
+        && adb_view_make(&view, report->source) == ADB_OK)
+    {
+        json = adb_view_report(&view, report);
+    }
+
+    free(view.trie);
+
+    return json;
+}

@@ -1,0 +1,322 @@
+/*
+ * Tells a segment's shape from its parts, which punctuation separates, and
+ * their pieces: runs of digits, and words that may start with a capital.
+ *
+ *     getUser_v2    parts: getUser, v2    pieces: get, User, v, 2
+ *
+ * Language has long pieces; random text has short ones.
+ */
+
+#include "stats/adb_shape.h"
+
+#include "stats/adb_words.h"
+
+
+/* From this length on, a number, hash or random part is certainly an id. */
+#define ADB_CERTAIN_LENGTH 16
+
+typedef struct {
+    unsigned parts;
+    unsigned words; /* pieces of letters */
+    unsigned digits;
+    unsigned longest_number;
+    unsigned longest_random; /* part */
+    bool     hex;            /* no letter past "f" */
+    bool     odd;            /* punctuation other than "-", "_" and "." */
+} adb_anatomy_t;
+
+
+static inline bool
+adb_is_upper(char c)
+{
+    return c >= 'A' && c <= 'Z';
+}
+
+
+static inline bool
+adb_is_lower(char c)
+{
+    return c >= 'a' && c <= 'z';
+}
+
+
+static size_t
+adb_count_digits(adb_str_t s)
+{
+    size_t n = 0;
+
+    while (n < s.len && adb_is_digit(s.data[n])) {
+        n++;
+    }
+
+    return n;
+}
+
+
+/* The length of the piece that starts s; 0 at punctuation or the end. */
+static size_t
+adb_piece_length(adb_str_t s)
+{
+    size_t n = adb_count_digits(s);
+
+    if (n) {
+        return n;
+    }
+
+    while (n < s.len && adb_is_upper(s.data[n])) {
+        n++;
+    }
+
+    if (n > 1) { /* "HTTPServer" leaves its last capital to the next word */
+        return n - (n < s.len && adb_is_lower(s.data[n]));
+    }
+
+    while (n < s.len && adb_is_lower(s.data[n])) {
+        n++;
+    }
+
+    return n;
+}
+
+
+/* Adds the part that starts s to the anatomy, and returns its length. */
+static size_t
+adb_dissect_part(adb_anatomy_t *a, adb_str_t s)
+{
+    size_t len = 0, n, pieces = 0, numbers = 0;
+
+    for (; (n = adb_piece_length(adb_str_skip(s, len))); len += n, pieces++) {
+        if (adb_is_digit(s.data[len])) {
+            numbers++;
+            a->digits += n;
+            a->longest_number = adb_max(a->longest_number, n);
+
+        } else {
+            a->words++;
+        }
+    }
+
+    if (len >= 6 && pieces >= 4
+        && (numbers >= 2 || pieces * 2 >= len
+            || (numbers && pieces * 3 >= len)))
+    {
+        a->longest_random = adb_max(a->longest_random, len);
+    }
+
+    a->parts += len > 0;
+
+    return len;
+}
+
+
+static adb_anatomy_t
+adb_dissect(adb_str_t s)
+{
+    adb_anatomy_t a = { .hex = true };
+
+    for (size_t i = 0; i < s.len && a.hex; i++) {
+        a.hex = adb_hex_value(s.data[i]) >= 0 || s.data[i] == '-';
+    }
+
+    while (s.len) {
+        size_t n = adb_dissect_part(&a, s);
+
+        if (n == 0) {
+            a.odd |= s.data[0] != '-' && s.data[0] != '_' && s.data[0] != '.';
+            n = s.data[0] == '%' ? adb_min(s.len, 3) : 1;
+        }
+
+        s = adb_str_skip(s, n);
+    }
+
+    return a;
+}
+
+
+/* How many of the words in s are in the vocabulary. */
+static unsigned
+adb_count_known(adb_str_t s)
+{
+    unsigned known = 0;
+
+    while (s.len) {
+        size_t n = adb_piece_length(s);
+
+        known += n > 1 && adb_words_known(adb_str_head(s, n));
+        s = adb_str_skip(s, adb_max(n, 1));
+    }
+
+    return known;
+}
+
+
+/* Takes a number of one or two digits from the start of *s. */
+static bool
+adb_take_small_number(adb_str_t *s)
+{
+    size_t n = adb_count_digits(*s);
+
+    *s = adb_str_skip(*s, n);
+
+    return n == 1 || n == 2;
+}
+
+
+static bool
+adb_take(adb_str_t *s, adb_str_t prefix)
+{
+    bool found = adb_str_starts_nocase(*s, prefix);
+
+    *s = adb_str_skip(*s, found ? prefix.len : 0);
+
+    return found;
+}
+
+
+static bool
+adb_is_version(adb_str_t s)
+{
+    bool v = adb_take(&s, ADB_STR("v"));
+    bool minor;
+
+    if (!adb_take_small_number(&s)) {
+        return false;
+    }
+
+    minor = adb_take(&s, ADB_STR("."));
+
+    if (minor ? !adb_take_small_number(&s) : !v) {
+        return false;
+    }
+
+    if (adb_take(&s, ADB_STR("alpha")) || adb_take(&s, ADB_STR("beta"))) {
+        s = adb_str_skip(s, adb_count_digits(s));
+    }
+
+    return s.len == 0;
+}
+
+
+/* The segment less a file's extension, if it has one. */
+static adb_str_t
+adb_stem(adb_str_t s)
+{
+    const char *dot = memrchr(s.data, '.', s.len);
+    size_t      n = dot ? (size_t) (dot - s.data) : 0;
+
+    return n && adb_words_extension(adb_str_skip(s, n + 1)) ? adb_str_head(s, n)
+                                                            : s;
+}
+
+
+/* ADB_SHAPE_COUNT when the stem is no id. */
+static adb_shape_t
+adb_id_shape(adb_str_t stem, const adb_anatomy_t *a)
+{
+    if (a->words == 0 && a->digits) {
+        return a->digits >= ADB_CERTAIN_LENGTH ? ADB_SHAPE_STAR
+                                               : ADB_SHAPE_NUMBER;
+    }
+
+    if (a->hex && stem.len >= ADB_CERTAIN_LENGTH) {
+        return ADB_SHAPE_STAR;
+    }
+
+    if (a->hex && a->digits && a->parts == 1 && stem.len >= 6) {
+        return ADB_SHAPE_TOKEN;
+    }
+
+    if (a->longest_random >= ADB_CERTAIN_LENGTH) {
+        return ADB_SHAPE_STAR;
+    }
+
+    return a->longest_random * 2 > stem.len ? ADB_SHAPE_TOKEN : ADB_SHAPE_COUNT;
+}
+
+
+/* Numbered uploads come without end; scripts and styles do not. */
+static adb_shape_t
+adb_file_shape(adb_str_t segment, const adb_anatomy_t *a)
+{
+    bool code = adb_str_ends(segment, ADB_STR("js"))
+                || adb_str_ends(segment, ADB_STR(".css"));
+
+    return !code && (a->longest_number > 3 || a->longest_random || a->parts > 4)
+               ? ADB_SHAPE_NUMBERED
+               : ADB_SHAPE_FILE;
+}
+
+
+static adb_shape_t
+adb_word_shape(adb_str_t s, const adb_anatomy_t *a)
+{
+    unsigned known;
+
+    if (a->odd || a->words == 0) {
+        return ADB_SHAPE_ODD;
+    }
+
+    if (a->digits > 1 || (a->digits && s.len > 3)) {
+        return adb_str_eq(s, ADB_STR("oauth2")) ? ADB_SHAPE_KNOWN
+               : a->parts == 1 && s.len >= 6    ? ADB_SHAPE_CODE
+                                                : ADB_SHAPE_NUMBERED;
+    }
+
+    known = adb_count_known(s);
+
+    if (known == a->words) {
+        return known == 1 && adb_words_reserved(s) ? ADB_SHAPE_RESERVED
+                                                   : ADB_SHAPE_KNOWN;
+    }
+
+    if (a->parts >= 4) {
+        return ADB_SHAPE_SLUG;
+    }
+
+    if (known * 2 >= a->words) {
+        return ADB_SHAPE_PARTLY;
+    }
+
+    return a->parts > 1   ? ADB_SHAPE_COMPOUND
+           : a->words > 1 ? ADB_SHAPE_CODE
+                          : ADB_SHAPE_PLAIN;
+}
+
+
+adb_shape_t
+adb_shape_of(adb_str_t segment)
+{
+    adb_str_t     stem;
+    adb_anatomy_t a;
+    adb_shape_t   shape;
+
+    if (segment.len > ADB_SEGMENT_MAX
+        || adb_str_starts(ADB_STR("**"), segment))
+    {
+        return ADB_SHAPE_STAR;
+    }
+
+    if (adb_is_version(segment)) {
+        return ADB_SHAPE_VERSION;
+    }
+
+    stem = adb_stem(segment);
+    a = adb_dissect(stem);
+    shape = adb_id_shape(stem, &a);
+
+    if (stem.len < segment.len) {
+        /* "main.3f2a9c1b8d7e6f5a.js" is a file, whatever else it holds. */
+        return shape != ADB_SHAPE_COUNT && (a.parts == 1 || a.hex || !a.words)
+                   ? shape
+                   : adb_file_shape(segment, &a);
+    }
+
+    if (shape == ADB_SHAPE_STAR || shape == ADB_SHAPE_TOKEN) {
+        /* "getS3BucketAclV2" only looks random. */
+        if (!a.hex && a.words > 1 && adb_count_known(stem) * 2 >= a.words) {
+            return ADB_SHAPE_PARTLY;
+        }
+    }
+
+    return shape != ADB_SHAPE_COUNT ? shape : adb_word_shape(stem, &a);
+}

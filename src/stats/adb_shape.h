@@ -1,0 +1,62 @@
+/* What a path segment looks like, taken alone. */
+
+#ifndef ADB_SHAPE_H
+#define ADB_SHAPE_H
+
+#include "base/adb_str.h"
+
+
+/* Anything longer is a value. */
+#define ADB_SEGMENT_MAX 200
+
+typedef enum {
+    /* Ids: */
+    ADB_SHAPE_STAR,   /* certainly one: a UUID, a long hash or token */
+    ADB_SHAPE_NUMBER, /* 12, 12.json, 2024-05-01 */
+    ADB_SHAPE_TOKEN,  /* 9fceb02, dQw4w9WgXcQ */
+
+    /* Words that routes are named with: */
+    ADB_SHAPE_RESERVED, /* me, search */
+    ADB_SHAPE_KNOWN,    /* users, rate_limit, getOrder */
+    ADB_SHAPE_VERSION,  /* v2, v1beta1, 1.1 */
+
+    ADB_SHAPE_FILE, /* jquery.min.js */
+
+    /* Strangers: */
+    ADB_SHAPE_PARTLY,   /* punch_card */
+    ADB_SHAPE_PLAIN,    /* alice */
+    ADB_SHAPE_COMPOUND, /* john.smith */
+    ADB_SHAPE_SLUG,     /* how-to-boil-an-egg */
+    ADB_SHAPE_NUMBERED, /* order-17, IMG_2041.jpg */
+    ADB_SHAPE_CODE,     /* alice84, xKqmPwze */
+    ADB_SHAPE_ODD,      /* bob@mail.test, caf%C3%A9 */
+
+    ADB_SHAPE_COUNT
+} adb_shape_t;
+
+
+/* The segment is not empty. */
+adb_shape_t adb_shape_of(adb_str_t segment);
+
+
+static inline bool
+adb_shape_is_id(adb_shape_t shape)
+{
+    return shape <= ADB_SHAPE_TOKEN;
+}
+
+
+static inline bool
+adb_shape_is_route(adb_shape_t shape)
+{
+    return shape >= ADB_SHAPE_RESERVED && shape <= ADB_SHAPE_VERSION;
+}
+
+
+static inline bool
+adb_shape_is_stranger(adb_shape_t shape)
+{
+    return shape > ADB_SHAPE_FILE;
+}
+
+#endif /* ADB_SHAPE_H */
