@@ -118,7 +118,7 @@ def a_day_of_logs() -> Iterator[Row]:
     log = generated("day.log.zst", "log", 4_000_000, 1_400_000)
     tenth, once = best([COMMAND, "keywords", "--memory", "1g", log], 1)
     day, answer = best(
-        [COMMAND, "keywords", "--memory", "32m", *[log] * 10, 1
+        [COMMAND, "keywords", "--memory", "32m", *[log] * 10], 1
     )
     rows = (row.split(b"\t") for row in once.splitlines())
     assert answer.splitlines() == [n + b"0\t" + keyword for n, keyword in rows]

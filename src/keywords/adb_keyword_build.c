@@ -10,6 +10,7 @@
 #include "keywords/adb_keyword_set.h"
 
 #include <stdlib.h>
+#include <uninorm.h>
 #include <unistr.h>
 
 #include "keywords/adb_charset.h"
@@ -18,7 +19,10 @@
 #include "keywords/adb_keyword_rule.h"
 
 
-#define ADB_KEYWORD_TEXT_LIMIT (256u * 1024 * 1024)
+#define ADB_KEYWORD_TEXT_LIMIT ((size_t) 256 << 20)
+
+/* Composing makes UTF-8 at most three times as long. */
+#define ADB_KEYWORD_COMPOSED (3 * ADB_KEYWORD_RULE_LIMIT + 8)
 
 
 typedef struct {
@@ -71,32 +75,76 @@ adb_keyword_builder_free(adb_keyword_builder_t *builder)
 }
 
 
+static void
+adb_keyword_add_spelling(adb_keyword_builder_t *builder, adb_str_t spelling,
+                         adb_keyword_entry_t entry)
+{
+    uint64_t   bad = 0;
+    adb_buf_t *text = &builder->text;
+
+    if (text->len > ADB_KEYWORD_TEXT_LIMIT
+        || !adb_buf_reserve(text, ADB_FOLD_SIZE(spelling.len)))
+    {
+        return;
+    }
+
+    entry.offset = (uint32_t) text->len;
+    entry.len = (uint32_t) adb_fold_case(
+        spelling, (uint8_t *) text->data + text->len, &bad);
+    text->len += entry.len;
+
+    adb_buf_append(&builder->entries, &entry, sizeof(entry));
+}
+
+
 void
 adb_keyword_builder_add(adb_keyword_builder_t *builder, adb_str_t keyword,
                         uint32_t value, uint64_t lists)
 {
-    size_t              i;
-    uint8_t             folded[ADB_FOLD_SIZE(ADB_KEYWORD_RULE_LIMIT)];
-    uint64_t            bad = 0;
-    adb_keyword_entry_t entry = { lists, value, 0, 0 };
+    uint8_t             all = 0, room[ADB_KEYWORD_COMPOSED];
+    size_t              len = sizeof(room);
+    adb_keyword_entry_t entry = { .lists = lists, .value = value };
 
     assert(keyword.len > 0 && keyword.len <= ADB_KEYWORD_RULE_LIMIT);
 
-    if (builder->text.len > ADB_KEYWORD_TEXT_LIMIT) {
+    builder->lists |= lists;
+    adb_keyword_add_spelling(builder, keyword, entry);
+
+    for (size_t i = 0; i < keyword.len; i++) {
+        all |= (uint8_t) keyword.data[i];
+    }
+
+    if (all < 0x80) {
         return;
     }
 
-    entry.offset = (uint32_t) builder->text.len;
-    entry.len = (uint32_t) adb_fold_case(keyword, folded, &bad);
+    builder->beyond_ascii = true;
 
-    for (i = 0; i < entry.len; i++) {
-        builder->beyond_ascii |= folded[i] >= 0x80;
+    /* A list may have accents apart from their letters; browsers join them. */
+
+    if (u8_normalize(UNINORM_NFC, (const uint8_t *) keyword.data, keyword.len,
+                     room, &len)
+        == NULL)
+    {
+        builder->text.failed = true;
+
+    } else if (!adb_str_eq(keyword, adb_str((char *) room, len))) {
+        adb_keyword_add_spelling(builder, adb_str((char *) room, len), entry);
     }
+}
 
-    builder->lists |= lists;
 
-    adb_buf_append(&builder->text, folded, entry.len);
-    adb_buf_append(&builder->entries, &entry, sizeof(entry));
+void
+adb_keyword_builder_each(const adb_keyword_builder_t *builder,
+                         void (*visit)(void *data, adb_str_t spelling),
+                         void *data)
+{
+    const adb_keyword_entry_t *e =
+        adb_buf_items(&builder->entries, adb_keyword_entry_t);
+
+    for (size_t n = adb_buf_count(&builder->entries, *e); n--; e++) {
+        visit(data, adb_str(builder->text.data + e->offset, e->len));
+    }
 }
 
 

@@ -50,6 +50,29 @@ adb_keyword_rule_check_field(adb_str_t field)
 }
 
 
+/* "word,7" or "word;7", as a spreadsheet saves a row; but not "1,000". */
+static bool
+adb_keyword_rule_is_csv(adb_str_t line)
+{
+    size_t n = line.len;
+
+    while (n > 0 && adb_is_digit(line.data[n - 1])) {
+        n--;
+    }
+
+    return n >= 2 && n < line.len && !adb_is_digit(line.data[n - 2])
+           && (line.data[n - 1] == ',' || line.data[n - 1] == ';');
+}
+
+
+static bool
+adb_keyword_rule_is_quoted(adb_str_t field)
+{
+    return field.len > 2 && field.data[0] == '"'
+           && adb_str_index(adb_str_skip(field, 1), '"') == field.len - 2;
+}
+
+
 static const char *
 adb_keyword_rule_check(const adb_keyword_rule_t *rule)
 {
@@ -61,6 +84,11 @@ adb_keyword_rule_check(const adb_keyword_rule_t *rule)
 
     if (rule->keyword.len >= 2 && memcmp(rule->keyword.data, "@@", 2) == 0) {
         return "an exception belongs in an Adblock list, not a keyword list";
+    }
+
+    if (rule->id.len == 0 && adb_keyword_rule_is_csv(rule->keyword)) {
+        return "a tab goes before the id, not a comma or semicolon; if this is "
+               "all keyword, give it an id";
     }
 
     problem = adb_keyword_rule_check_field(rule->keyword);
@@ -86,6 +114,21 @@ adb_keyword_rule_parse(adb_str_t line, adb_keyword_rule_t *rule)
 
     rule->keyword = adb_fold_trim(adb_str(line.data, len));
     rule->id = adb_fold_trim(adb_str(line.data + len, line.len - len));
+
+    if (adb_keyword_rule_is_quoted(rule->keyword)
+        && adb_keyword_rule_is_quoted(rule->id))
+    {
+        rule->keyword = adb_str(rule->keyword.data + 1, rule->keyword.len - 2);
+        rule->id = adb_str(rule->id.data + 1, rule->id.len - 2);
+    }
+
+    if (adb_str_eq_nocase(rule->keyword, ADB_STR("keyword"))
+        && adb_str_eq_nocase(rule->id, ADB_STR("id")))
+    {
+        *rule = (adb_keyword_rule_t){ 0 };
+        return ADB_KEYWORD_BLANK;
+    }
+
     rule->problem = adb_keyword_rule_check(rule);
 
     return rule->problem == NULL ? ADB_KEYWORD_RULE : ADB_KEYWORD_BAD;

@@ -2,7 +2,8 @@
  * One line of a keyword list: "keyword", or "keyword<tab>id".
  *
  * White space around either is ignored.  "#" or "!" starts a comment when it
- * stands first, alone or before a space, so "#hashtag" is a keyword.
+ * stands first, alone or before a space, so "#hashtag" is a keyword. From a
+ * spreadsheet, quotes around both fields and the heading "keyword<tab>id" go.
  */
 
 #ifndef ADB_KEYWORD_RULE_H

@@ -60,7 +60,6 @@ adb_scan_free(adb_scan_t *scan)
 {
     if (scan != NULL) {
         adb_keyword_builder_free(scan->builder);
-        (void) adb_sieve_close(&scan->sieve);
         adb_buf_free(&scan->rules);
         adb_buf_free(&scan->names);
         adb_buf_free(&scan->blob);
@@ -89,11 +88,6 @@ adb_scan_add_rule(adb_scan_t *scan, const adb_keyword_rule_t *parsed,
 
     adb_buf_append(&scan->names, parsed->keyword.data, rule.keyword_len);
     adb_buf_append(&scan->rules, &rule, sizeof(rule));
-
-    uint64_t bad = 0;
-
-    adb_sieve_add(&scan->sieve, scan->folded,
-                  adb_fold_case(parsed->keyword, scan->folded, &bad));
     adb_keyword_builder_add(scan->builder, parsed->keyword, (uint32_t) index,
                             1);
 }
@@ -148,14 +142,13 @@ adb_scan_compile(adb_scan_t *scan, adb_error_t *err)
         return ADB_ERROR;
     }
 
+    adb_sieve_fill(&scan->sieve, scan->builder);
     adb_keyword_builder_free(scan->builder);
     scan->builder = NULL;
     scan->count.visits = calloc(scan->set.output_count, sizeof(uint64_t));
     scan->count.longest = scan->sieve.longest;
 
-    return scan->count.visits != NULL && adb_sieve_close(&scan->sieve)
-               ? ADB_OK
-               : adb_fail_memory(err);
+    return scan->count.visits != NULL ? ADB_OK : adb_fail_memory(err);
 }
 
 
@@ -225,7 +218,7 @@ adb_scan_settle(adb_scan_t *scan)
     adb_scan_rule_t *rules = adb_buf_items(&scan->rules, adb_scan_rule_t);
 
     for (uint32_t i = set->output_count; i-- > 1;) {
-        rules[set->outputs[i].value].hits = scan->count.visits[i];
+        rules[set->outputs[i].value].hits += scan->count.visits[i];
         scan->count.visits[set->outputs[i].next] += scan->count.visits[i];
     }
 

@@ -13,20 +13,6 @@
 #define ADB_SIEVE_STRIDE 16
 
 
-void
-adb_sieve_add(adb_sieve_t *sieve, const uint8_t *keyword, size_t len)
-{
-    uint64_t head = 0;
-
-    memcpy(&head, keyword, adb_min(len, sizeof(head)));
-    adb_buf_append(&sieve->heads, &head, sizeof(head));
-
-    sieve->has_ascii_start |= keyword[0] < 0x80;
-    sieve->shortest = sieve->shortest ? adb_min(sieve->shortest, len) : len;
-    sieve->longest = adb_max(sieve->longest, len);
-}
-
-
 /* Returns a head's two bits, and sets the word that they are in. */
 static inline uint64_t
 adb_sieve_bits(uint64_t head, size_t *word)
@@ -40,24 +26,40 @@ adb_sieve_bits(uint64_t head, size_t *word)
 }
 
 
-bool
-adb_sieve_close(adb_sieve_t *sieve)
+static void
+adb_sieve_measure(void *data, adb_str_t keyword)
 {
-    size_t    word;
-    bool      complete = !sieve->heads.failed;
-    uint64_t *heads = adb_buf_items(&sieve->heads, uint64_t);
+    adb_sieve_t *sieve = data;
 
-    memset(&sieve->mask, 0xff, adb_min(sieve->shortest, sizeof(sieve->mask)));
+    sieve->has_ascii_start |= (uint8_t) keyword.data[0] < 0x80;
+    sieve->shortest = adb_min(sieve->shortest, keyword.len);
+    sieve->longest = adb_max(sieve->longest, keyword.len);
+}
 
-    for (size_t i = adb_buf_count(&sieve->heads, uint64_t); i--;) {
-        uint64_t bits = adb_sieve_bits(heads[i] & sieve->mask, &word);
 
-        sieve->words[word] |= bits;
-    }
+static void
+adb_sieve_add(void *data, adb_str_t keyword)
+{
+    size_t       word;
+    uint64_t     head = 0;
+    adb_sieve_t *sieve = data;
 
-    adb_buf_free(&sieve->heads);
+    memcpy(&head, keyword.data, sieve->shortest);
 
-    return complete;
+    uint64_t bits = adb_sieve_bits(head, &word);
+
+    sieve->words[word] |= bits;
+}
+
+
+void
+adb_sieve_fill(adb_sieve_t *sieve, const adb_keyword_builder_t *builder)
+{
+    sieve->shortest = sizeof(sieve->mask);
+
+    adb_keyword_builder_each(builder, adb_sieve_measure, sieve);
+    memset(&sieve->mask, 0xff, sieve->shortest);
+    adb_keyword_builder_each(builder, adb_sieve_add, sieve);
 }
 
 

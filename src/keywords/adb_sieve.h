@@ -1,12 +1,12 @@
 /*
  * Drops the parts of a text in which no keyword can lie, at a fraction of the
- * automaton's cost. Keywords are added, then it is closed, then text is sifted.
+ * automaton's cost.
  */
 
 #ifndef ADB_SIEVE_H
 #define ADB_SIEVE_H
 
-#include "base/adb_buf.h"
+#include "keywords/adb_keyword_set.h"
 
 
 #define ADB_SIEVE_BITS 16 /* of a word's number */
@@ -14,20 +14,16 @@
 
 /* Starts zeroed. */
 typedef struct {
-    adb_buf_t heads; /* uint64_t: each keyword's first bytes, until closing */
-    size_t    shortest;
-    size_t    longest;
-    bool      has_ascii_start;
-    uint64_t  mask; /* of the bytes in a head that every keyword has */
-    uint64_t  words[1 << ADB_SIEVE_BITS];
+    size_t   shortest; /* or 8: the bytes in a keyword's head */
+    size_t   longest;
+    bool     has_ascii_start;
+    uint64_t mask; /* of those bytes */
+    uint64_t words[1 << ADB_SIEVE_BITS];
 } adb_sieve_t;
 
 
-/* Adds a folded keyword, which is not empty. */
-void adb_sieve_add(adb_sieve_t *sieve, const uint8_t *keyword, size_t len);
-
-/* Frees all that the sieve allocated. False if memory had run out. */
-bool adb_sieve_close(adb_sieve_t *sieve);
+/* Fills an empty sieve with a builder's keywords, of which there are some. */
+void adb_sieve_fill(adb_sieve_t *sieve, const adb_keyword_builder_t *builder);
 
 /*
  * Shortens folded text in place, and returns its length. Every occurrence of a

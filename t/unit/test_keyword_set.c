@@ -70,6 +70,12 @@ lines_give_a_keyword_and_an_id_or_a_reason(void **state)
     static const char *const cases[][2] = {
         { " 北京 故宫\u3000\t 2 \t", "北京 故宫 (id 2)" },
         { "#hashtag", "#hashtag" },
+        { "\"a b\"\t\"7\"", "a b (id 7)" },
+        { "\"a b\"", "\"a b\"" },
+        { "1,000", "1,000" },
+        { "a,7\t8", "a,7 (id 8)" },
+        { "a,7", "not a comma" },
+        { "Keyword\tID", "" },
         { "# comment", "" },
         { "! Title: words", "" },
         { "\u00a0\t", "" },
