@@ -28,16 +28,16 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory -j$(shell nproc)
 
 all: $(MODULE) $(COMMAND)
 
-include mk/build.mk mk/nginx.mk mk/test.mk mk/lint.mk
+include mk/build.mk mk/nginx.mk mk/test.mk mk/lint.mk mk/install.mk
 
 deps:
-	@scripts/deps build run test lint
+	@scripts/deps build nginx easylist test lint
 
 # Goals that install packages go on in a second make, which sees them.
 run:
-	@scripts/deps build run
+	@scripts/deps build nginx easylist
 	@$(MAKE) all $(NGINX_BUILT)
-	@NGINX=$(NGINX) BUILD=$(BUILD) INTERCEPT=$(INTERCEPT) scripts/run
+	@ADB_NGINX=$(NGINX) BUILD=$(BUILD) INTERCEPT=$(INTERCEPT) scripts/run
 
 clean:
 	rm -rf build

@@ -11,7 +11,7 @@ TEST_ENV := ADB_BUILD=$(abspath $(BUILD)) ADB_NGINX=$(NGINX) \
     ADB_CORPUS=$(abspath $(CORPUS)) ADB_SANITIZE=$(SANITIZE)
 
 test:
-	@scripts/deps build run test
+	@scripts/deps build nginx easylist test
 	@$(MAKE) -Otarget all $(NGINX_BUILT) test-unit test-fuzz
 	@$(MAKE) test-python
 
@@ -62,7 +62,7 @@ test-python: all $(NGINX_BUILT)
 	@$(TEST_ENV) $(PYTHON) -m pytest -n 4 $(if $(SLOW),-m '') $(TESTS)
 
 bench:
-	@scripts/deps build run test bench
+	@scripts/deps build nginx easylist test bench
 	@$(MAKE) all $(NGINX_BUILT) \
 	    $(patsubst %.c,$(BUILD)/%,$(wildcard bench/*.c))
 	@$(TEST_ENV) PYTHONPATH=t $(PYTHON) -m bench $(SUITES)

@@ -13,7 +13,8 @@
 #include <ngx_core.h>
 #include <ngx_http.h>
 
-#include "base/adb_str.h"
+#include "base/adb_buf.h"
+#include "match/adb_image.h"
 #include "request/adb_request.h"
 #include "rules/adb_standin.h"
 
@@ -56,9 +57,6 @@ typedef struct {
 } ngx_http_adblock_ctx_t;
 
 
-/* Keeps the core's own phase handler off a server that is a forward proxy. */
-void ngx_http_adblock_claim_server(ngx_conf_t *cf);
-
 /* The context of the main request, or NULL if it was not described. */
 ngx_http_adblock_ctx_t *ngx_http_adblock_ctx(ngx_http_request_t *r);
 
@@ -78,6 +76,15 @@ ngx_int_t ngx_http_adblock_describe(ngx_http_request_t *r, ngx_str_t *url,
  */
 ngx_int_t ngx_http_adblock_judge(ngx_http_request_t     *r,
                                  ngx_http_adblock_ctx_t *ctx);
+
+/* The lists that some "adblock" directive names, or may name by a variable. */
+adb_list_set_t ngx_http_adblock_lists_in_use(ngx_http_request_t *r);
+
+/* Whether "adblock_unknown_page first_party" holds in the request's location. */
+bool ngx_http_adblock_cautious(ngx_http_request_t *r);
+
+/* The normalised URL without its query: what may be logged or shown. */
+ngx_str_t ngx_http_adblock_address(ngx_http_adblock_ctx_t *ctx);
 
 /* "allow", "block", "report" or "paused"; empty while unjudged. */
 ngx_str_t ngx_http_adblock_verdict_name(ngx_http_adblock_verdict_e verdict);
@@ -105,15 +112,25 @@ ngx_int_t ngx_http_adblock_refuse(ngx_http_request_t *r, ngx_uint_t status,
                                   const char *error, const char *fmt, ...);
 
 
-/* Adds a response field. Both strings must last. NGX_OK or NGX_ERROR. */
+/*
+ * Adds a response field. Both strings must last. NGX_ERROR when out of memory,
+ * which a value without data stands for too.
+ */
 ngx_int_t ngx_http_adblock_add_field(ngx_http_request_t *r, const char *name,
                                      ngx_str_t value);
+
+/* The same for static names and values in turn, ending with NULL. */
+ngx_int_t ngx_http_adblock_add_fields(ngx_http_request_t *r,
+                                      const char *const  *pairs);
 
 /* The value of the first request field of that name; data is NULL if none. */
 ngx_str_t ngx_http_adblock_field(ngx_http_request_t *r, const char *name);
 
-/* A copy in a pool; data is NULL when out of memory. */
+/* A null-terminated copy in a pool; data is NULL when out of memory. */
 ngx_str_t ngx_http_adblock_copy(ngx_pool_t *pool, adb_str_t s);
+
+/* The same for a buffer, which it frees; data is NULL if that had failed. */
+ngx_str_t ngx_http_adblock_take(ngx_pool_t *pool, adb_buf_t *buf);
 
 
 /* The same bytes, as the library's string and as nginx's. */

@@ -1,16 +1,117 @@
-/* The core module. */
+/* The core's directives: which lists apply, and how strictly. */
 
-#include <ngx_config.h>
-#include <ngx_core.h>
-#include <ngx_http.h>
+#include "core/ngx_http_adblock_core.h"
 
-static ngx_http_module_t ngx_http_adblock_module_ctx;
+
+#define NGX_HTTP_ADBLOCK_ANYWHERE                                              \
+    (NGX_HTTP_MAIN_CONF | NGX_HTTP_SRV_CONF | NGX_HTTP_LOC_CONF)
+
+
+static char *ngx_http_adblock_report_only(ngx_conf_t *cf, ngx_command_t *cmd,
+                                          void *conf);
+static ngx_int_t ngx_http_adblock_init(ngx_conf_t *cf);
+static void     *ngx_http_adblock_create_main_conf(ngx_conf_t *cf);
+static void     *ngx_http_adblock_create_conf(ngx_conf_t *cf);
+static char     *ngx_http_adblock_merge_conf(ngx_conf_t *cf, void *parent,
+                                             void *child);
+
+
+static ngx_conf_enum_t ngx_http_adblock_parties[] = {
+    { ngx_string("third_party"), 0 },
+    { ngx_string("first_party"), 1 },
+    { ngx_null_string, 0 }
+};
+
+static ngx_command_t ngx_http_adblock_commands[] = {
+
+    { ngx_string("adblock"), NGX_HTTP_ADBLOCK_ANYWHERE | NGX_CONF_1MORE,
+      ngx_http_adblock_choice_parse, NGX_HTTP_LOC_CONF_OFFSET, 0, NULL },
+
+    { ngx_string("adblock_report_only"),
+      NGX_HTTP_ADBLOCK_ANYWHERE | NGX_CONF_TAKE1, ngx_http_adblock_report_only,
+      NGX_HTTP_LOC_CONF_OFFSET,
+      offsetof(ngx_http_adblock_loc_conf_t, report_only), NULL },
+
+    { ngx_string("adblock_unknown_page"),
+      NGX_HTTP_ADBLOCK_ANYWHERE | NGX_CONF_TAKE1, ngx_conf_set_enum_slot,
+      NGX_HTTP_LOC_CONF_OFFSET, offsetof(ngx_http_adblock_loc_conf_t, cautious),
+      ngx_http_adblock_parties },
+
+    ngx_null_command
+};
+
+static ngx_http_module_t ngx_http_adblock_module_ctx = {
+    .preconfiguration = ngx_http_adblock_add_variables,
+    .postconfiguration = ngx_http_adblock_init,
+    .create_main_conf = ngx_http_adblock_create_main_conf,
+    .create_loc_conf = ngx_http_adblock_create_conf,
+    .merge_loc_conf = ngx_http_adblock_merge_conf,
+};
 
 ngx_module_t ngx_http_adblock_module = {
-    NGX_MODULE_V1, &ngx_http_adblock_module_ctx,
-    NULL,          NGX_HTTP_MODULE,
-    NULL,          NULL,
-    NULL,          NULL,
-    NULL,          NULL,
-    NULL,          NGX_MODULE_V1_PADDING
+    NGX_MODULE_V1,
+    .ctx = &ngx_http_adblock_module_ctx,
+    .commands = ngx_http_adblock_commands,
+    .type = NGX_HTTP_MODULE,
 };
+
+
+static char *
+ngx_http_adblock_report_only(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
+{
+    ngx_str_t *value = cf->args->elts;
+
+    if (ngx_http_script_variables_count(&value[1]) == 0
+        && ngx_strcmp(value[1].data, "on") != 0
+        && ngx_strcmp(value[1].data, "off") != 0)
+    {
+        return "takes \"on\", \"off\" or a variable";
+    }
+
+    return ngx_http_set_complex_value_slot(cf, cmd, conf);
+}
+
+
+static ngx_int_t
+ngx_http_adblock_init(ngx_conf_t *cf)
+{
+    ngx_http_adblock_policy_init();
+
+    return ngx_http_adblock_location_init(cf);
+}
+
+
+static void *
+ngx_http_adblock_create_main_conf(ngx_conf_t *cf)
+{
+    return ngx_pcalloc(cf->pool, sizeof(ngx_http_adblock_main_conf_t));
+}
+
+
+static void *
+ngx_http_adblock_create_conf(ngx_conf_t *cf)
+{
+    ngx_http_adblock_loc_conf_t *conf = ngx_palloc(cf->pool, sizeof(*conf));
+
+    if (conf) {
+        conf->choice = NGX_CONF_UNSET_PTR;
+        conf->report_only = NGX_CONF_UNSET_PTR;
+        conf->cautious = NGX_CONF_UNSET_UINT;
+    }
+
+    return conf;
+}
+
+
+static char *
+ngx_http_adblock_merge_conf(ngx_conf_t *cf, void *parent, void *child)
+{
+    ngx_http_adblock_loc_conf_t *prev = parent, *conf = child;
+
+    ngx_conf_merge_ptr_value(conf->choice, prev->choice, NULL);
+    ngx_conf_merge_ptr_value(conf->report_only, prev->report_only, NULL);
+    ngx_conf_merge_uint_value(conf->cautious, prev->cautious, 0);
+
+    return conf->choice ? ngx_http_adblock_choice_resolve(cf, conf->choice)
+                        : NGX_CONF_OK;
+}

@@ -1,0 +1,329 @@
+/*
+ * The life of one call: its parameters, its steps and its reply.
+ *
+ * A call holds one reference to its request, from the arrival of the body
+ * until the reply is sent. While a thread works for it the request is also
+ * blocked, which keeps nginx from freeing it.
+ */
+
+#include "api/ngx_http_adblock_router.h"
+
+
+#define NGX_HTTP_ADBLOCK_API_POLICY                                            \
+    "default-src 'none'; script-src 'self'; style-src 'self'; "                \
+    "img-src 'self' data:; connect-src 'self'; base-uri 'none'; "              \
+    "form-action 'none'; frame-ancestors 'none'"
+
+
+static void
+ngx_http_adblock_call_free(void *data)
+{
+    ngx_http_adblock_call_t *call = data;
+
+    if (call->timer.timer_set) {
+        ngx_del_timer(&call->timer);
+    }
+
+    json_decref(call->body);
+    json_decref(call->json);
+    adb_buf_free(&call->text);
+}
+
+
+ngx_http_adblock_call_t *
+ngx_http_adblock_call_create(ngx_http_request_t *r)
+{
+    ngx_pool_cleanup_t      *cln;
+    ngx_http_adblock_call_t *call;
+
+    cln = ngx_pool_cleanup_add(r->pool, sizeof(ngx_http_adblock_call_t));
+    if (cln == NULL) {
+        return NULL;
+    }
+
+    call = cln->data;
+    *call = (ngx_http_adblock_call_t){ .request = r, .status = NGX_HTTP_OK };
+
+    cln->handler = ngx_http_adblock_call_free;
+    ngx_http_set_ctx(r, call, ngx_http_adblock_api_module);
+
+    return call;
+}
+
+
+ngx_str_t
+ngx_http_adblock_api_arg(ngx_http_adblock_call_t *call, const char *name)
+{
+    u_char             *from, *to;
+    ngx_str_t           value;
+    ngx_http_request_t *r = call->request;
+
+    if (ngx_http_arg(r, (u_char *) name, ngx_strlen(name), &value) != NGX_OK) {
+        return ngx_http_adblock_literal("");
+    }
+
+    value = ngx_http_adblock_copy(r->pool, ngx_http_adblock_str(value));
+    if (value.data == NULL) {
+        call->text.failed = true;
+        return ngx_http_adblock_literal("");
+    }
+
+    for (from = value.data; (from = (u_char *) ngx_strchr(from, '+'));) {
+        *from = ' ';
+    }
+
+    from = to = value.data;
+    ngx_unescape_uri(&to, &from, value.len, 0);
+    *to = '\0';
+    value.len = to - value.data;
+
+    return value;
+}
+
+
+bool
+ngx_http_adblock_api_number(ngx_http_adblock_call_t *call, const char *name,
+                            uint64_t max, uint64_t *value)
+{
+    adb_str_t text = ngx_http_adblock_str(ngx_http_adblock_api_arg(call, name));
+
+    if (text.len == 0 || adb_str_to_uint(text, max, value)) {
+        return true;
+    }
+
+    (void) ngx_http_adblock_api_fail(call, NGX_HTTP_BAD_REQUEST, "bad_request",
+                                     "\"%s\" takes a number from 0 to %ju",
+                                     name, (uintmax_t) max);
+    return false;
+}
+
+
+ngx_int_t
+ngx_http_adblock_api_reply(ngx_http_adblock_call_t *call, json_t *json)
+{
+    json_decref(call->json);
+    call->json = json;
+
+    return json ? NGX_OK : NGX_ERROR;
+}
+
+
+ngx_int_t
+ngx_http_adblock_api_fail(ngx_http_adblock_call_t *call, ngx_uint_t status,
+                          const char *code, const char *fmt, ...)
+{
+    char    message[1024];
+    va_list args;
+
+    va_start(args, fmt);
+    (void) vsnprintf(message, sizeof(message), fmt, args);
+    va_end(args);
+
+    call->status = status;
+
+    return ngx_http_adblock_api_reply(
+        call, json_pack("{s:{s:s, s:o}}", "error", "code", code, "message",
+                        adb_json_text(adb_cstr(message))));
+}
+
+
+ngx_int_t
+ngx_http_adblock_api_text(ngx_http_adblock_call_t *call,
+                          const char              *content_type)
+{
+    call->content_type = content_type;
+
+    return NGX_OK;
+}
+
+
+static int
+ngx_http_adblock_call_write(const char *data, size_t len, void *text)
+{
+    adb_buf_append(text, data, len);
+
+    return 0;
+}
+
+
+/* Turns a JSON reply into a text one. */
+static void
+ngx_http_adblock_call_serialise(ngx_http_adblock_call_t *call)
+{
+    if (call->json == NULL) {
+        return;
+    }
+
+    call->text.len = 0;
+
+    if (json_dump_callback(call->json, ngx_http_adblock_call_write, &call->text,
+                           JSON_COMPACT | JSON_REAL_PRECISION(14)))
+    {
+        call->text.failed = true;
+    }
+
+    adb_buf_add_char(&call->text, '\n');
+    call->content_type = "application/json";
+
+    json_decref(call->json);
+    call->json = NULL;
+}
+
+
+ngx_int_t
+ngx_http_adblock_call_send(ngx_http_adblock_call_t *call)
+{
+    ngx_http_request_t *r = call->request;
+    const char *const   fields[] = {
+        "Cache-Control", r->headers_out.etag ? "no-cache" : "no-store",
+        "Content-Security-Policy", NGX_HTTP_ADBLOCK_API_POLICY,
+        "X-Content-Type-Options", "nosniff",
+        "Cross-Origin-Resource-Policy", "same-origin",
+        "Referrer-Policy", "same-origin",
+        NULL
+    };
+
+    ngx_http_adblock_call_serialise(call);
+
+    if (call->text.failed || call->content_type == NULL
+        || ngx_http_adblock_add_fields(r, fields) != NGX_OK)
+    {
+        return NGX_HTTP_INTERNAL_SERVER_ERROR;
+    }
+
+    return ngx_http_adblock_send(
+        r, call->status, call->content_type,
+        ngx_http_adblock_ngx_str(adb_buf_str(&call->text)));
+}
+
+
+static void
+ngx_http_adblock_call_finish(ngx_http_adblock_call_t *call, ngx_int_t rc)
+{
+    if (rc != NGX_AGAIN) {
+        ngx_http_finalize_request(call->request,
+                                  rc == NGX_OK
+                                      ? ngx_http_adblock_call_send(call)
+                                      : NGX_HTTP_INTERNAL_SERVER_ERROR);
+    }
+}
+
+
+void
+ngx_http_adblock_call_run(ngx_http_adblock_call_t *call,
+                          ngx_http_adblock_api_pt  step)
+{
+    ngx_http_adblock_call_finish(call, step(call));
+}
+
+
+/*
+ * The request's write handler while the call waits. To end a request that is
+ * blocked, nginx puts its own in this one's place.
+ */
+static void
+ngx_http_adblock_call_resume(ngx_http_request_t *r)
+{
+    ngx_http_adblock_call_t *call;
+
+    call = ngx_http_get_module_ctx(r, ngx_http_adblock_api_module);
+
+    if (r->aio || call->timer.timer_set) {
+        return;
+    }
+
+    r->write_event_handler = ngx_http_request_empty_handler;
+
+    if (call->result == NGX_OK && call->next) {
+        ngx_http_adblock_call_run(call, call->next);
+
+    } else {
+        ngx_http_adblock_call_finish(call, call->result);
+    }
+}
+
+
+static void
+ngx_http_adblock_call_wake(ngx_event_t *ev)
+{
+    ngx_http_adblock_call_t *call = ev->data;
+    ngx_http_request_t      *r = call->request;
+    ngx_connection_t        *c = r->connection;
+
+    ngx_http_set_log_request(c->log, r);
+
+    if (r->aio) {
+        r->aio = 0;
+        r->main->blocked--;
+    }
+
+    r->write_event_handler(r);
+    ngx_http_run_posted_requests(c);
+}
+
+
+static void
+ngx_http_adblock_call_work(void *data, ngx_log_t *log)
+{
+    ngx_http_adblock_call_t *call = data;
+
+    call->result = call->work(call);
+
+    if (call->next == NULL) {
+        ngx_http_adblock_call_serialise(call);
+    }
+}
+
+
+ngx_int_t
+ngx_http_adblock_api_defer(ngx_http_adblock_call_t *call,
+                           ngx_http_adblock_api_pt  work,
+                           ngx_http_adblock_api_pt  next)
+{
+    ngx_thread_task_t                *task;
+    ngx_http_request_t               *r = call->request;
+    ngx_http_adblock_api_main_conf_t *amcf;
+
+    amcf = ngx_http_get_module_main_conf(r, ngx_http_adblock_api_module);
+
+    task = ngx_thread_task_alloc(r->pool, 0);
+    if (task == NULL) {
+        return NGX_ERROR;
+    }
+
+    call->work = work;
+    call->next = next;
+
+    task->ctx = call;
+    task->handler = ngx_http_adblock_call_work;
+    task->event.data = call;
+    task->event.handler = ngx_http_adblock_call_wake;
+
+    if (ngx_thread_task_post(amcf->threads, task) != NGX_OK) {
+        return NGX_ERROR;
+    }
+
+    r->main->blocked++;
+    r->aio = 1;
+    r->write_event_handler = ngx_http_adblock_call_resume;
+
+    return NGX_AGAIN;
+}
+
+
+ngx_int_t
+ngx_http_adblock_api_later(ngx_http_adblock_call_t *call, ngx_msec_t delay,
+                           ngx_http_adblock_api_pt next)
+{
+    ngx_http_request_t *r = call->request;
+
+    call->next = next;
+    call->timer.data = call;
+    call->timer.log = r->connection->log;
+    call->timer.handler = ngx_http_adblock_call_wake;
+    ngx_add_timer(&call->timer, delay);
+
+    r->write_event_handler = ngx_http_adblock_call_resume;
+
+    return NGX_AGAIN;
+}

@@ -1,0 +1,66 @@
+/* /api/check: the verdict on a request that is only asked about, and why. */
+
+#include "api/ngx_http_adblock_router.h"
+
+#include "lists/ngx_http_adblock_lists.h"
+#include "report/adb_explain.h"
+
+
+static adb_str_t
+ngx_http_adblock_check_arg(ngx_http_adblock_call_t *call, const char *name)
+{
+    return ngx_http_adblock_str(ngx_http_adblock_api_arg(call, name));
+}
+
+
+static ngx_int_t
+ngx_http_adblock_check(ngx_http_adblock_call_t *call)
+{
+    char          *room;
+    const char    *problem;
+    ngx_str_t      unknown, names = ngx_http_adblock_api_arg(call, "lists");
+    adb_request_t  request;
+    adb_list_set_t lists = names.len ? 0 : ADB_ALL_LISTS;
+    adb_question_t question = {
+        .url = adb_str_trim(ngx_http_adblock_check_arg(call, "url")),
+        .page = adb_str_trim(ngx_http_adblock_check_arg(call, "page")),
+        .type = ngx_http_adblock_check_arg(call, "type"),
+        .method = ngx_http_adblock_check_arg(call, "method"),
+    };
+
+    if (question.url.len == 0) {
+        return ngx_http_adblock_api_fail(call, NGX_HTTP_BAD_REQUEST,
+                                         "bad_request", "\"url\" is required");
+    }
+
+    if (ngx_http_adblock_lists_find((ngx_cycle_t *) ngx_cycle, names, &lists,
+                                    &unknown)
+        != NGX_OK)
+    {
+        return ngx_http_adblock_api_fail(call, NGX_HTTP_NOT_FOUND, "not_found",
+                                         "there is no list \"%.*s\"",
+                                         ADB_FMT(ngx_http_adblock_str(unknown)));
+    }
+
+    room = ngx_pnalloc(call->request->pool, ADB_QUESTION_ROOM(&question));
+    if (room == NULL) {
+        return NGX_ERROR;
+    }
+
+    problem = adb_request_parse(&request, &question, room);
+    if (problem) {
+        return ngx_http_adblock_api_fail(call, NGX_HTTP_BAD_REQUEST,
+                                         "bad_request", "%s", problem);
+    }
+
+    request.cautious = ngx_http_adblock_cautious(call->request);
+
+    return ngx_http_adblock_api_reply(
+        call, adb_explain(ngx_http_adblock_matcher(), &request, lists));
+}
+
+
+const ngx_http_adblock_route_t ngx_http_adblock_check_routes[] = {
+    { NGX_HTTP_GET, "/api/check", ngx_http_adblock_check },
+    { 0 },
+};

@@ -1,0 +1,50 @@
+/* What the core's files share among themselves. */
+
+#ifndef NGX_HTTP_ADBLOCK_CORE_H
+#define NGX_HTTP_ADBLOCK_CORE_H
+
+
+#include "core/ngx_http_adblock.h"
+
+
+/* The arguments of one "adblock" directive. */
+typedef struct {
+    ngx_array_t    names;     /* of ngx_str_t: those written out */
+    ngx_array_t    variables; /* of ngx_http_complex_value_t */
+    adb_list_set_t named;     /* the lists that "names" stand for */
+    ngx_str_t      file;      /* where it stands, for errors */
+    ngx_uint_t     line;
+    time_t         complained; /* of a variable that names no list */
+} ngx_http_adblock_choice_t;
+
+typedef struct {
+    adb_list_set_t in_use;
+} ngx_http_adblock_main_conf_t;
+
+typedef struct {
+    ngx_http_adblock_choice_t *choice; /* NULL: off */
+    ngx_http_complex_value_t  *report_only;
+    ngx_uint_t                 cautious;
+} ngx_http_adblock_loc_conf_t;
+
+
+extern ngx_module_t ngx_http_adblock_module;
+
+
+/* The "adblock" directive, and what is left to do once all lists are known. */
+char *ngx_http_adblock_choice_parse(ngx_conf_t *cf, ngx_command_t *cmd,
+                                    void *conf);
+char *ngx_http_adblock_choice_resolve(ngx_conf_t                *cf,
+                                      ngx_http_adblock_choice_t *choice);
+
+/* The lists that apply to a request. Returns NGX_OK or NGX_ERROR. */
+ngx_int_t ngx_http_adblock_choose(ngx_http_request_t        *r,
+                                  ngx_http_adblock_choice_t *choice,
+                                  adb_list_set_t            *lists);
+
+ngx_int_t ngx_http_adblock_add_variables(ngx_conf_t *cf);
+ngx_int_t ngx_http_adblock_location_init(ngx_conf_t *cf);
+void      ngx_http_adblock_policy_init(void);
+
+
+#endif /* NGX_HTTP_ADBLOCK_CORE_H */

@@ -1,0 +1,131 @@
+/*
+ * Filtering in an ordinary location, where nginx serves the request or passes
+ * it on. A forward proxy judges its requests itself, in its own order.
+ */
+
+#include "core/ngx_http_adblock_core.h"
+
+#include "api/ngx_http_adblock_api.h"
+#include "proxy/ngx_http_adblock_proxy.h"
+#include "stats/ngx_http_adblock_stats.h"
+
+
+/* The URL that the client asked for, before any rewriting. */
+static ngx_str_t
+ngx_http_adblock_location_url(ngx_http_request_t *r)
+{
+    u_char   *end;
+    adb_buf_t url = { 0 };
+    ngx_str_t host = ngx_string("localhost");
+
+    if (r->host_start) {
+        end = r->uri_start ? r->uri_start : r->host_end;
+        host = (ngx_str_t){ end - r->host_start, r->host_start };
+
+    } else if (r->headers_in.host) {
+        host = r->headers_in.host->value;
+
+    } else if (r->headers_in.server.len) {
+        host = r->headers_in.server;
+    }
+
+    adb_buf_add(&url, adb_cstr(r->connection->ssl ? "https://" : "http://"));
+    adb_buf_add(&url, ngx_http_adblock_str(host));
+    adb_buf_add(&url, ngx_http_adblock_str(r->unparsed_uri));
+
+    return ngx_http_adblock_take(r->pool, &url);
+}
+
+
+/* Hands on the query that $removeparam left, and the path as it was sent. */
+static ngx_int_t
+ngx_http_adblock_location_set_query(ngx_http_request_t *r, ngx_str_t query)
+{
+    adb_buf_t uri = { 0 };
+    adb_str_t sent = ngx_http_adblock_str(r->unparsed_uri);
+
+    adb_buf_add(&uri, adb_str_cut(&sent, '?'));
+
+    /* A rewrite may have replaced the query; that one is the operator's. */
+
+    if (adb_str_eq(sent, ngx_http_adblock_str(r->args))) {
+        r->args = query;
+    }
+
+    if (query.len) {
+        adb_buf_add_char(&uri, '?');
+        adb_buf_add(&uri, ngx_http_adblock_str(query));
+    }
+
+    query = ngx_http_adblock_take(r->pool, &uri);
+    if (query.data == NULL) {
+        return NGX_ERROR;
+    }
+
+    r->unparsed_uri = query;
+
+    return NGX_OK;
+}
+
+
+static ngx_int_t
+ngx_http_adblock_location_handler(ngx_http_request_t *r)
+{
+    ngx_int_t                    rc;
+    ngx_str_t                    url;
+    ngx_http_adblock_ctx_t      *ctx;
+    ngx_http_adblock_loc_conf_t *conf;
+
+    conf = ngx_http_get_module_loc_conf(r, ngx_http_adblock_module);
+
+    if (conf->choice == NULL || r != r->main || ngx_http_adblock_ctx(r)
+        || ngx_http_adblock_api_location(r)
+        || ngx_http_adblock_proxy_enabled(
+            ngx_http_get_module_srv_conf(r, ngx_http_core_module)))
+    {
+        return NGX_DECLINED;
+    }
+
+    url = ngx_http_adblock_location_url(r);
+    rc = url.data ? ngx_http_adblock_describe(r, &url, 0, &ctx) : NGX_ERROR;
+
+    if (rc == NGX_DECLINED) {
+        return NGX_HTTP_BAD_REQUEST;
+    }
+
+    if (rc != NGX_OK || ngx_http_adblock_judge(r, ctx) != NGX_OK
+        || (ctx->query_changed
+            && ngx_http_adblock_location_set_query(r, ctx->query) != NGX_OK))
+    {
+        return NGX_HTTP_INTERNAL_SERVER_ERROR;
+    }
+
+    ngx_http_adblock_stats_begin(r, ctx);
+
+    if (ctx->verdict != NGX_HTTP_ADBLOCK_BLOCK) {
+        return NGX_DECLINED;
+    }
+
+    ngx_http_finalize_request(r, ngx_http_adblock_send_block(r, ctx));
+
+    return NGX_DONE;
+}
+
+
+ngx_int_t
+ngx_http_adblock_location_init(ngx_conf_t *cf)
+{
+    ngx_http_handler_pt       *h;
+    ngx_http_core_main_conf_t *cmcf;
+
+    cmcf = ngx_http_conf_get_module_main_conf(cf, ngx_http_core_module);
+
+    h = ngx_array_push(&cmcf->phases[NGX_HTTP_PREACCESS_PHASE].handlers);
+    if (h == NULL) {
+        return NGX_ERROR;
+    }
+
+    *h = ngx_http_adblock_location_handler;
+
+    return NGX_OK;
+}

@@ -1,0 +1,193 @@
+/* From nginx's request to the library's, in a context that stays with it. */
+
+#include "core/ngx_http_adblock_core.h"
+
+
+/* A tunnel keeps its context for hours, so it gets no more room than this. */
+#define NGX_HTTP_ADBLOCK_TUNNEL_ROOM ADB_URL_ROOM(0)
+
+
+/* Marks the pool cleanup that holds a context. */
+static void
+ngx_http_adblock_ctx_holder(void *data)
+{
+}
+
+
+ngx_http_adblock_ctx_t *
+ngx_http_adblock_ctx(ngx_http_request_t *r)
+{
+    ngx_pool_cleanup_t     *cln;
+    ngx_http_adblock_ctx_t *ctx;
+
+    r = r->main;
+    ctx = ngx_http_get_module_ctx(r, ngx_http_adblock_module);
+
+    if (ctx || !(r->internal || r->filter_finalize)) {
+        return ctx;
+    }
+
+    /* An internal redirect clears every module's context. */
+
+    for (cln = r->pool->cleanup; cln; cln = cln->next) {
+        if (cln->handler == ngx_http_adblock_ctx_holder) {
+            ngx_http_set_ctx(r, cln->data, ngx_http_adblock_module);
+            return cln->data;
+        }
+    }
+
+    return NULL;
+}
+
+
+/* Where a request field belongs in *fields, or NULL. */
+static adb_str_t *
+ngx_http_adblock_field_slot(adb_request_fields_t *fields, adb_str_t name)
+{
+#define ngx_http_adblock_is(text) adb_str_eq(name, ADB_STR(text))
+
+    return ngx_http_adblock_is("accept")           ? &fields->accept
+           : ngx_http_adblock_is("referer")        ? &fields->referer
+           : ngx_http_adblock_is("origin")         ? &fields->origin
+           : ngx_http_adblock_is("sec-fetch-dest") ? &fields->sec_fetch_dest
+           : ngx_http_adblock_is("upgrade")        ? &fields->upgrade
+           : ngx_http_adblock_is("content-type")   ? &fields->content_type
+                                                   : NULL;
+}
+
+
+static ngx_int_t
+ngx_http_adblock_describe_head(ngx_http_request_t *r, adb_request_t *request)
+{
+    char                *page;
+    adb_str_t           *slot;
+    ngx_table_elt_t     *h;
+    ngx_list_part_t     *part;
+    adb_request_fields_t fields = {
+        .method = ngx_http_adblock_str(r->method_name),
+    };
+
+    for (part = &r->headers_in.headers.part; part; part = part->next) {
+        h = part->elts;
+
+        for (ngx_uint_t i = 0; i < part->nelts; i++) {
+            slot = ngx_http_adblock_field_slot(
+                &fields, adb_str((char *) h[i].lowcase_key, h[i].key.len));
+
+            if (slot && slot->data == NULL) {
+                *slot = ngx_http_adblock_str(h[i].value);
+            }
+        }
+    }
+
+    page = ngx_pnalloc(r->pool, ADB_PAGE_ROOM(&fields));
+    if (page == NULL) {
+        return NGX_ERROR;
+    }
+
+    adb_request_describe(request, &fields, page);
+
+    return NGX_OK;
+}
+
+
+ngx_int_t
+ngx_http_adblock_describe(ngx_http_request_t *r, ngx_str_t *url,
+                          ngx_flag_t tunnel, ngx_http_adblock_ctx_t **made)
+{
+    char                   *room;
+    adb_str_t               raw = ngx_http_adblock_str(*url);
+    ngx_pool_cleanup_t     *cln;
+    ngx_http_adblock_ctx_t *ctx;
+
+    cln = ngx_pool_cleanup_add(r->pool, sizeof(ngx_http_adblock_ctx_t));
+    room = ngx_pnalloc(r->pool, tunnel ? NGX_HTTP_ADBLOCK_TUNNEL_ROOM
+                                       : ADB_URL_ROOM(raw.len));
+    if (cln == NULL || room == NULL) {
+        return NGX_ERROR;
+    }
+
+    ctx = cln->data;
+    *ctx = (ngx_http_adblock_ctx_t){ 0 };
+
+    if (!(tunnel ? adb_url_parse_tunnel : adb_url_parse)(&ctx->request.url, raw,
+                                                         room))
+    {
+        return NGX_DECLINED;
+    }
+
+    if (tunnel) {
+        adb_request_describe_tunnel(&ctx->request);
+
+    } else if (ngx_http_adblock_describe_head(r, &ctx->request) != NGX_OK) {
+        return NGX_ERROR;
+    }
+
+    raw = ctx->request.url.target;
+    (void) adb_str_cut(&raw, '?');
+    ctx->query = ngx_http_adblock_ngx_str(adb_str_cut(&raw, '#'));
+
+    cln->handler = ngx_http_adblock_ctx_holder;
+    ngx_http_set_ctx(r, ctx, ngx_http_adblock_module);
+    *made = ctx;
+
+    return NGX_OK;
+}
+
+
+ngx_str_t
+ngx_http_adblock_address(ngx_http_adblock_ctx_t *ctx)
+{
+    adb_str_t text = ctx->request.url.text;
+
+    return ngx_http_adblock_ngx_str(adb_str_cut(&text, '?'));
+}
+
+
+ngx_str_t
+ngx_http_adblock_field(ngx_http_request_t *r, const char *name)
+{
+    adb_str_t        wanted = adb_cstr(name);
+    ngx_table_elt_t *h;
+    ngx_list_part_t *part;
+
+    for (part = &r->headers_in.headers.part; part; part = part->next) {
+        h = part->elts;
+
+        for (ngx_uint_t i = 0; i < part->nelts; i++) {
+            if (adb_str_eq_nocase(ngx_http_adblock_str(h[i].key), wanted)) {
+                return h[i].value;
+            }
+        }
+    }
+
+    return (ngx_str_t) ngx_null_string;
+}
+
+
+ngx_str_t
+ngx_http_adblock_copy(ngx_pool_t *pool, adb_str_t s)
+{
+    ngx_str_t copy = { s.len, ngx_pnalloc(pool, s.len + 1) };
+
+    if (copy.data) {
+        *(s.len ? ngx_cpymem(copy.data, s.data, s.len) : copy.data) = '\0';
+    }
+
+    return copy;
+}
+
+
+ngx_str_t
+ngx_http_adblock_take(ngx_pool_t *pool, adb_buf_t *buf)
+{
+    ngx_str_t copy = ngx_null_string;
+
+    if (!buf->failed) {
+        copy = ngx_http_adblock_copy(pool, adb_buf_str(buf));
+    }
+
+    adb_buf_free(buf);
+
+    return copy;
+}

@@ -1,0 +1,80 @@
+/* $adblock_verdict, $adblock_rule, $adblock_list and $adblock_url. */
+
+#include "core/ngx_http_adblock_core.h"
+
+
+enum {
+    NGX_HTTP_ADBLOCK_VAR_VERDICT,
+    NGX_HTTP_ADBLOCK_VAR_RULE,
+    NGX_HTTP_ADBLOCK_VAR_LIST,
+    NGX_HTTP_ADBLOCK_VAR_URL
+};
+
+static ngx_str_t ngx_http_adblock_variable_names[] = {
+    [NGX_HTTP_ADBLOCK_VAR_VERDICT] = ngx_string("adblock_verdict"),
+    [NGX_HTTP_ADBLOCK_VAR_RULE] = ngx_string("adblock_rule"),
+    [NGX_HTTP_ADBLOCK_VAR_LIST] = ngx_string("adblock_list"),
+    [NGX_HTTP_ADBLOCK_VAR_URL] = ngx_string("adblock_url"),
+};
+
+
+static ngx_str_t
+ngx_http_adblock_variable_value(ngx_http_adblock_ctx_t *ctx, uintptr_t which)
+{
+    switch (which) {
+
+    case NGX_HTTP_ADBLOCK_VAR_VERDICT:
+        return ngx_http_adblock_verdict_name(ctx->verdict);
+
+    case NGX_HTTP_ADBLOCK_VAR_RULE:
+        return ctx->rule;
+
+    case NGX_HTTP_ADBLOCK_VAR_LIST:
+        return ctx->list;
+
+    default:
+        return ngx_http_adblock_address(ctx);
+    }
+}
+
+
+static ngx_int_t
+ngx_http_adblock_variable(ngx_http_request_t *r, ngx_http_variable_value_t *v,
+                          uintptr_t which)
+{
+    ngx_str_t               value = ngx_null_string;
+    ngx_http_adblock_ctx_t *ctx = ngx_http_adblock_ctx(r);
+
+    if (ctx) {
+        value = ngx_http_adblock_variable_value(ctx, which);
+    }
+
+    *v = (ngx_http_variable_value_t){
+        .len = value.len,
+        .data = value.data,
+        .valid = value.len != 0,
+        .not_found = value.len == 0,
+    };
+
+    return NGX_OK;
+}
+
+
+ngx_int_t
+ngx_http_adblock_add_variables(ngx_conf_t *cf)
+{
+    ngx_http_variable_t *v;
+
+    for (size_t i = 0; i < adb_countof(ngx_http_adblock_variable_names); i++) {
+        v = ngx_http_add_variable(cf, &ngx_http_adblock_variable_names[i],
+                                  NGX_HTTP_VAR_NOCACHEABLE);
+        if (v == NULL) {
+            return NGX_ERROR;
+        }
+
+        v->get_handler = ngx_http_adblock_variable;
+        v->data = i;
+    }
+
+    return NGX_OK;
+}
