@@ -41,7 +41,7 @@ lint-python:
 NODE_ENV := PATH=/usr/bin:$$PATH NODE_PATH=/usr/share/nodejs
 
 lint-js:
-	$(if $(JS_FILES),@$(NODE_ENV) eslint $(JS_FILES))
+	$(if $(JS_FILES),@$(NODE_ENV) eslint -f unix $(JS_FILES))
 	$(if $(JS_FILES),@$(NODE_ENV) tsc -p tsconfig.json)
 
 lint-shell:

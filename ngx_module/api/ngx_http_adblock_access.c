@@ -109,10 +109,9 @@ ngx_http_adblock_api_may_read(ngx_http_adblock_call_t *call)
             "the status pages are never served through the proxy");
     }
 
-    if (alcf->readers
-            ? !ngx_http_adblock_cidr_match(alcf->readers,
-                                           r->connection->sockaddr)
-            : !ngx_http_adblock_api_is_local(r))
+    if (alcf->readers ? !ngx_http_adblock_cidr_match(alcf->readers,
+                                                     r->connection->sockaddr)
+                      : !ngx_http_adblock_api_is_local(r))
     {
         return ngx_http_adblock_api_refuse(
             call, "forbidden",

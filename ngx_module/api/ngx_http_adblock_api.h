@@ -63,8 +63,8 @@ ngx_int_t ngx_http_adblock_api_add(ngx_conf_t                     *cf,
                                    const ngx_http_adblock_route_t *routes);
 
 /* How much of a server is status pages. Valid once the server is parsed. */
-ngx_http_adblock_api_server_e
-ngx_http_adblock_api_server(ngx_http_core_srv_conf_t *cscf);
+ngx_http_adblock_api_server_e ngx_http_adblock_api_server(
+    ngx_http_core_srv_conf_t *cscf);
 
 /* Whether the request's location has "adblock_status". */
 ngx_flag_t ngx_http_adblock_api_location(ngx_http_request_t *r);

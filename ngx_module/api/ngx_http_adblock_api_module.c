@@ -5,12 +5,8 @@
 #include "gate/ngx_http_adblock_cidr.h"
 
 
-/* The body of a call: room for an editable list, escaped as JSON. */
-#define NGX_HTTP_ADBLOCK_API_MAX_BODY (32 * 1024 * 1024)
-
-
-static char *ngx_http_adblock_status(ngx_conf_t *cf, ngx_command_t *cmd,
-                                     void *conf);
+static char     *ngx_http_adblock_status(ngx_conf_t *cf, ngx_command_t *cmd,
+                                         void *conf);
 static ngx_int_t ngx_http_adblock_api_init(ngx_conf_t *cf);
 static void     *ngx_http_adblock_api_create_main_conf(ngx_conf_t *cf);
 static void     *ngx_http_adblock_api_create_srv_conf(ngx_conf_t *cf);
@@ -117,10 +113,10 @@ ngx_http_adblock_status(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
         alcf->prefix -= clcf->name.data[clcf->name.len - 1] == '/';
     }
 
-    ascf->extent = ngx_max(ascf->extent,
-                           clcf->name.len == 1 && !clcf->exact_match
-                               ? NGX_HTTP_ADBLOCK_API_WHOLE
-                               : NGX_HTTP_ADBLOCK_API_PART);
+    ascf->extent =
+        ngx_max(ascf->extent, clcf->name.len == 1 && !clcf->exact_match
+                                  ? NGX_HTTP_ADBLOCK_API_WHOLE
+                                  : NGX_HTTP_ADBLOCK_API_PART);
 
     amcf->threads = ngx_thread_pool_add(cf, NULL);
 
@@ -211,11 +207,11 @@ ngx_http_adblock_api_merge_loc_conf(ngx_conf_t *cf, void *parent, void *child)
 
     ngx_conf_merge_ptr_value(conf->readers, prev->readers, NULL);
 
-    /* nginx's own default is too small for the editor. */
+    /* The router has its own limit, and its own shape of refusal. */
 
     if (conf->enabled) {
         clcf = ngx_http_conf_get_module_loc_conf(cf, ngx_http_core_module);
-        clcf->client_max_body_size = NGX_HTTP_ADBLOCK_API_MAX_BODY;
+        clcf->client_max_body_size = 0;
     }
 
     return NGX_CONF_OK;

@@ -12,7 +12,8 @@
 #define NGX_HTTP_ADBLOCK_API_POLICY                                            \
     "default-src 'none'; script-src 'self'; style-src 'self'; "                \
     "img-src 'self' data:; connect-src 'self'; base-uri 'none'; "              \
-    "form-action 'none'; frame-ancestors 'none'"
+    "form-action 'none'; frame-ancestors 'none'; "                             \
+    "require-trusted-types-for 'script'"
 
 
 static void
@@ -174,14 +175,18 @@ ngx_int_t
 ngx_http_adblock_call_send(ngx_http_adblock_call_t *call)
 {
     ngx_http_request_t *r = call->request;
-    const char *const   fields[] = {
-        "Cache-Control", r->headers_out.etag ? "no-cache" : "no-store",
-        "Content-Security-Policy", NGX_HTTP_ADBLOCK_API_POLICY,
-        "X-Content-Type-Options", "nosniff",
-        "Cross-Origin-Resource-Policy", "same-origin",
-        "Referrer-Policy", "same-origin",
-        NULL
-    };
+    const char *const   fields[] = { "Cache-Control",
+                                   r->headers_out.etag ? "no-cache"
+                                                         : "no-store",
+                                     "Content-Security-Policy",
+                                     NGX_HTTP_ADBLOCK_API_POLICY,
+                                     "X-Content-Type-Options",
+                                     "nosniff",
+                                     "Cross-Origin-Resource-Policy",
+                                     "same-origin",
+                                     "Referrer-Policy",
+                                     "same-origin",
+                                     NULL };
 
     ngx_http_adblock_call_serialise(call);
 
@@ -201,10 +206,9 @@ static void
 ngx_http_adblock_call_finish(ngx_http_adblock_call_t *call, ngx_int_t rc)
 {
     if (rc != NGX_AGAIN) {
-        ngx_http_finalize_request(call->request,
-                                  rc == NGX_OK
-                                      ? ngx_http_adblock_call_send(call)
-                                      : NGX_HTTP_INTERNAL_SERVER_ERROR);
+        ngx_http_finalize_request(
+            call->request, rc == NGX_OK ? ngx_http_adblock_call_send(call)
+                                        : NGX_HTTP_INTERNAL_SERVER_ERROR);
     }
 }
 

@@ -37,9 +37,9 @@ ngx_http_adblock_check(ngx_http_adblock_call_t *call)
                                     &unknown)
         != NGX_OK)
     {
-        return ngx_http_adblock_api_fail(call, NGX_HTTP_NOT_FOUND, "not_found",
-                                         "there is no list \"%.*s\"",
-                                         ADB_FMT(ngx_http_adblock_str(unknown)));
+        return ngx_http_adblock_api_fail(
+            call, NGX_HTTP_NOT_FOUND, "not_found", "there is no list \"%.*s\"",
+            ADB_FMT(ngx_http_adblock_str(unknown)));
     }
 
     room = ngx_pnalloc(call->request->pool, ADB_QUESTION_ROOM(&question));

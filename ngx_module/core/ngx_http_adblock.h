@@ -31,6 +31,7 @@ typedef enum {
 /* Lives in the request's pool, as do its strings, across internal redirects. */
 typedef struct {
     adb_request_t              request;
+    adb_list_set_t             lists; /* those that judged it */
     ngx_http_adblock_verdict_e verdict;
 
     /* What decided: a blocking rule, or the exception to one. May be empty. */
@@ -53,7 +54,7 @@ typedef struct {
 
     unsigned query_changed : 1; /* if the query is now empty, so goes "?" */
     unsigned guessed_party : 1; /* blocked only because the page is unknown */
-    unsigned intercepted   : 1; /* inside a decrypted tunnel */
+    unsigned intercepted : 1;   /* inside a decrypted tunnel */
 } ngx_http_adblock_ctx_t;
 
 
@@ -80,7 +81,8 @@ ngx_int_t ngx_http_adblock_judge(ngx_http_request_t     *r,
 /* The lists that some "adblock" directive names, or may name by a variable. */
 adb_list_set_t ngx_http_adblock_lists_in_use(ngx_http_request_t *r);
 
-/* Whether "adblock_unknown_page first_party" holds in the request's location. */
+/* Whether "adblock_unknown_page first_party" holds in the request's location.
+ */
 bool ngx_http_adblock_cautious(ngx_http_request_t *r);
 
 /* The normalised URL without its query: what may be logged or shown. */

@@ -154,7 +154,6 @@ ngx_http_adblock_judge(ngx_http_request_t *r, ngx_http_adblock_ctx_t *ctx)
 {
     adb_verdict_t                verdict;
     adb_matcher_t               *matcher;
-    adb_list_set_t               lists = 0;
     ngx_http_adblock_loc_conf_t *conf;
 
     conf = ngx_http_get_module_loc_conf(r, ngx_http_adblock_module);
@@ -163,17 +162,17 @@ ngx_http_adblock_judge(ngx_http_request_t *r, ngx_http_adblock_ctx_t *ctx)
     ctx->request.cautious = conf->cautious;
 
     if (conf->choice
-        && ngx_http_adblock_choose(r, conf->choice, &lists) != NGX_OK)
+        && ngx_http_adblock_choose(r, conf->choice, &ctx->lists) != NGX_OK)
     {
         return NGX_ERROR;
     }
 
-    if (lists == 0) {
+    if (ctx->lists == 0) {
         return NGX_OK;
     }
 
     matcher = ngx_http_adblock_matcher();
-    adb_match(matcher, &ctx->request, lists, &verdict);
+    adb_match(matcher, &ctx->request, ctx->lists, &verdict);
 
     if (verdict.rule != ADB_NO_RULE
         && ngx_http_adblock_keep_rule(

@@ -95,12 +95,13 @@ ngx_http_adblock_send_notice(ngx_http_request_t *r, ngx_uint_t status,
                              adb_str_t line)
 {
     /* Read from its start for a page, and from its second pair otherwise. */
-    static const char *const fields[] = {
-        "Content-Security-Policy", ADB_NOTICE_POLICY,
-        "Cache-Control",           "no-store",
-        "X-Content-Type-Options",  "nosniff",
-        NULL
-    };
+    static const char *const fields[] = { "Content-Security-Policy",
+                                          ADB_NOTICE_POLICY,
+                                          "Cache-Control",
+                                          "no-store",
+                                          "X-Content-Type-Options",
+                                          "nosniff",
+                                          NULL };
 
     adb_buf_t  buf = { 0 };
     ngx_str_t  text;
@@ -138,12 +139,13 @@ static ngx_int_t
 ngx_http_adblock_send_standin(ngx_http_request_t  *r,
                               const adb_standin_t *standin)
 {
-    static const char *const fields[] = {
-        "Cache-Control",                    "no-store",
-        "Access-Control-Allow-Credentials", "true",
-        "Cross-Origin-Resource-Policy",     "cross-origin",
-        NULL
-    };
+    static const char *const fields[] = { "Cache-Control",
+                                          "no-store",
+                                          "Access-Control-Allow-Credentials",
+                                          "true",
+                                          "Cross-Origin-Resource-Policy",
+                                          "cross-origin",
+                                          NULL };
 
     ngx_str_t origin = ngx_http_adblock_field(r, "Origin");
 
@@ -214,9 +216,10 @@ ngx_http_adblock_refuse(ngx_http_request_t *r, ngx_uint_t status,
     va_end(args);
 
     notice.message = adb_str((char *) text, end - text);
-    notice.facts[0] = (adb_notice_fact_t){
-        "Status", adb_str((char *) code, ngx_sprintf(code, "%ui", status) - code)
-    };
+    notice.facts[0] =
+        (adb_notice_fact_t){ "Status",
+                             adb_str((char *) code,
+                                     ngx_sprintf(code, "%ui", status) - code) };
     notice.facts[1] = (adb_notice_fact_t){ "Cause", adb_cstr(error) };
 
     return ngx_http_adblock_send_notice(r, status, error, &notice,

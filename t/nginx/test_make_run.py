@@ -1,0 +1,103 @@
+"""scripts/run and conf.example/, on a copy whose two ports are free ones."""
+
+import os
+import shutil
+import signal
+import subprocess
+
+import harness
+import pytest
+from harness import client, wait_for
+from harness.nginx import environment
+
+
+class Run:
+    def __init__(self, folder, edit, **variables):
+        self.folder = folder
+        self.port, self.status_port = harness.free_port(), harness.free_port()
+        for name in "scripts", "conf.example":
+            shutil.copytree(harness.ROOT / name, folder / name, symlinks=True)
+        conf = folder / "conf.example/nginx.conf"
+        conf.write_text(
+            edit(conf.read_text())
+            .replace(":3128", f":{self.port}")
+            .replace(":3129", f":{self.status_port}")
+        )
+        self.output = folder / "output"
+        with open(self.output, "w") as output:
+            self.process = subprocess.Popen(
+                [folder / "scripts/run"],
+                env=dict(environment(), BUILD=str(harness.BUILD), **variables),
+                stdout=output,
+                stderr=output,
+                start_new_session=True,
+            )
+
+    def wait(self):
+        wait_for(
+            lambda: "Ctrl-C" in self.output.read_text()
+            or self.process.poll() is not None
+        )
+        assert self.process.poll() is None, self.output.read_text()
+        return self
+
+    def interrupt(self):
+        if self.process.poll() is None:
+            os.killpg(self.process.pid, signal.SIGINT)
+        return self.process.wait(30)
+
+    def check(self, url):
+        return client.request(self.status_port, f"/api/check?url={url}").json()
+
+    def summary(self):
+        return client.request(self.status_port, "/api/summary").json()
+
+
+@pytest.fixture
+def run(tmp_path, stack):
+    def start(edit=str, **variables):
+        running = Run(tmp_path, edit, **variables)
+        stack.callback(running.interrupt)
+        return running.wait()
+
+    return start
+
+
+def test_it_blocks_counts_logs_no_query_and_stops_on_ctrl_c(run):
+    running = run()
+    ad = "http://localhost/ad.js"
+    rules = running.folder / "conf.example/rules/local.txt"
+    rules.write_text(rules.read_text() + "/ad.js\n")
+    wait_for(lambda: running.check(ad)["verdict"] == "block")
+
+    reply = client.request(running.port, ad + "?id=hush")
+    assert reply.text.startswith("Blocked by ")
+    wait_for(lambda: running.summary()["blocked"] == 1)
+
+    assert running.interrupt() == 0
+    log = (running.folder / "run/access.log").read_text()
+    assert f'"{ad}" 403' in log
+    assert "hush" not in log
+    assert "[" not in running.output.read_text()
+
+
+@pytest.mark.skipif(not harness.EASYLIST.exists(), reason="no EasyList")
+def test_it_filters_on_easylist_and_easyprivacy(run):
+    running = run()
+    assert running.check("ad.doubleclick.net:443")["list"] == "easylist"
+    tracker = "https://www.google-analytics.com/analytics.js"
+    assert running.check(tracker)["list"] == "easyprivacy"
+
+
+def test_the_starter_list_serves_without_easylist(run):
+    running = run(lambda conf: conf.replace("/usr/share/chromium", "/absent"))
+    assert "the starter list" in running.output.read_text()
+
+    answer = running.check("ad.doubleclick.net:443")
+    assert (answer["verdict"], answer["list"]) == ("block", "starter")
+
+
+def test_the_switch_for_interception_makes_and_serves_an_authority(run):
+    running = run(INTERCEPT="1")
+    served = client.request(running.port, "/ca.crt").body
+    assert served == (running.folder / "run/ca/ca.crt").read_bytes()
