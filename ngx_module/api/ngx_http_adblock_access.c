@@ -86,12 +86,9 @@ ngx_http_adblock_api_own_host(ngx_http_request_t *r)
 static bool
 ngx_http_adblock_api_is_local(ngx_http_request_t *r)
 {
-    adb_addr_t       addr;
-    struct sockaddr *client = r->connection->sockaddr;
+    adb_addr_t client = adb_addr_of_socket(r->connection->sockaddr);
 
-    return client->sa_family == AF_UNIX
-           || (adb_addr_from_socket(&addr, client)
-               && adb_addr_scope(&addr) == ADB_SCOPE_LOOPBACK);
+    return adb_addr_scope(&client) == ADB_SCOPE_LOOPBACK;
 }
 
 

@@ -113,10 +113,12 @@ ngx_http_adblock_status(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
         alcf->prefix -= clcf->name.data[clcf->name.len - 1] == '/';
     }
 
-    ascf->extent =
-        ngx_max(ascf->extent, clcf->name.len == 1 && !clcf->exact_match
-                                  ? NGX_HTTP_ADBLOCK_API_WHOLE
-                                  : NGX_HTTP_ADBLOCK_API_PART);
+    if (clcf->name.len == 1 && !clcf->exact_match) {
+        ascf->extent = NGX_HTTP_ADBLOCK_API_WHOLE;
+
+    } else if (ascf->extent == NGX_HTTP_ADBLOCK_API_NONE) {
+        ascf->extent = NGX_HTTP_ADBLOCK_API_PART;
+    }
 
     amcf->threads = ngx_thread_pool_add(cf, NULL);
 
