@@ -75,8 +75,7 @@ function configuration() {
                 x: {
                     stacked: true,
                     grid: {display: false, drawBorder: false},
-                    ticks: {maxRotation: 0, maxTicksLimit: 8,
-                        autoSkipPadding: 24},
+                    ticks: {maxRotation: 0, autoSkipPadding: 48},
                 },
                 y: {
                     stacked: true,

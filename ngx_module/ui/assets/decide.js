@@ -9,7 +9,7 @@ import {h} from "./dom.js";
 import {startPause} from "./pause.js";
 import {refresh} from "./poll.js";
 import {link} from "./route.js";
-import {button, toast} from "./widgets.js";
+import {button, clip, toast} from "./widgets.js";
 
 /** @typedef {"allow" | "block"} Verdict */
 
@@ -17,15 +17,16 @@ import {button, toast} from "./widgets.js";
  * @param {Verdict} verdict what the button brings about
  * @param {string} host
  * @param {Question} [question] a request to the host; by default, a tunnel
- * @param {string} [classes]
+ * @param {boolean} [large] and with the host in its caption
  */
 export function decideButton(verdict, host, question = {url: `${host}:443`},
-    classes = "small"
+    large = false
 ) {
     const verb = verdict === "allow" ? "Allow" : "Block";
+    const caption = large ? clip(`${verb} ${host}`) : verb;
 
-    return button(verb, () => decide(verdict, host, question), {
-        "class": classes,
+    return button(caption, () => decide(verdict, host, question), {
+        "class": !large && "small",
         "aria-label": `${verb} ${host}`,
         "title": `${verb} ${host} and its subdomains`,
     });

@@ -65,11 +65,11 @@ export function update(parent, ...children) {
     const kept = [...byIdentity(wanted)].map(([identity, node]) => {
         const old = present.get(identity);
 
-        present.delete(identity);
         return old ? assimilate(old, node) : node;
     });
+    const staying = new Set(kept);
 
-    present.forEach((node) => parent.removeChild(node));
+    present.forEach((node) => staying.has(node) || parent.removeChild(node));
 
     kept.forEach((node, i) => {
         if (parent.childNodes[i] !== node) {

@@ -76,8 +76,8 @@ function identity(list) {
             !list.in_use && badge("warn", "not in use"),
             list.error && badge("bad", "failing")),
         clip([list.title, list.source].filter(Boolean).join(" · "), "small"),
-        h("small", {class: "narrow"}, `${counted(list.rules, "rule")}, `
-            + `${count(list.skipped)} skipped · `, moment(list.updated)),
+        h("small", {class: "narrow"}, `${counted(list.rules, "rule")} · `,
+            moment(list.updated)),
         list.error && h("small", {class: "bad toned"}, sentence(list.error)),
     ];
 }

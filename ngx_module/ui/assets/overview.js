@@ -148,7 +148,7 @@ function tiles(period, summary, {points}, {lists, image}) {
             `${count(summary.requests)} in all · ${size(summary.bytes)}`),
         tile("bad", `Blocked, last ${period}`, count(blocked),
             `${count(summary.blocked)} in all`),
-        tile("warn", "Share blocked", share(blocked, requests),
+        tile("ratio", "Share blocked", share(blocked, requests),
             `${share(summary.blocked, summary.requests)} of all`),
         tile("good", "Rules in force", count(image.rules),
             `from ${counted(lists.length, "list")}`, ""));
@@ -185,25 +185,21 @@ function topCard({name, items, total}, all, expanded) {
 
     const rows = items.slice(0, open ? MANY : FEW).map((item) =>
         h("li", {"data-key": item.key},
-            h("div", {class: "entry"}, look.label(item.key),
-                amount(item, total),
-                bar(item.count, items[0].count, look.tone)),
+            h("div", {class: "entry"}, look.label(item.key), amount(item),
+                bar(item.count, items[0].count, look.tone),
+                h("small", {class: "number"}, share(item.count, total))),
             action(name, item.key, all)));
 
     return card(look.title, more, rows.length > 0
         ? h("ol", {class: "top"}, rows) : empty("Nothing in this window."));
 }
 
-/**
- * @param {TopList["items"][0]} item
- * @param {number} total
- */
-function amount({count: n, error}, total) {
+/** @param {TopList["items"][0]} item */
+function amount({count: n, error}) {
     const title = error > 0 && `From ${count(n)} to ${count(n + error)}`;
 
     return h("span", {class: "number", title},
-        `${error > 0 ? "≥ " : ""}${count(n)}`,
-        h("span", {class: "share"}, share(n, total)));
+        `${error > 0 ? "≥ " : ""}${count(n)}`);
 }
 
 /**

@@ -91,7 +91,7 @@ export function recent(params) {
 function filters(params) {
     return h("div", {class: "row", role: "search"},
         filter("Host contains", params.host || "", setting(params, "host")),
-        filter("Client address or user", params.client || "",
+        filter("Client or user", params.client || "",
             setting(params, "client")),
         segments("Verdict", CHOICES, params.verdict || "",
             setting(params, "verdict")));

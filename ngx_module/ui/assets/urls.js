@@ -7,7 +7,9 @@ import {count, counted, relative, share, size} from "./format.js";
 import {refresh, setting} from "./poll.js";
 import {link} from "./route.js";
 import {Tree, trail} from "./tree.js";
-import {bar, button, empty, filter, segments, table} from "./widgets.js";
+import {
+    bar, button, empty, filter, segments, table, unseen,
+} from "./widgets.js";
 
 /** @typedef {import("./tree.js").Row} Row */
 /** @typedef {import("./api.js").Query} Query */
@@ -131,6 +133,9 @@ function columns(params, rows) {
             cell: counting((c) => [atLeast(c), bar(c.requests, most)])},
         {...sortable(params, "blocked", "Blocked"), class: "number",
             cell: counting(blocked)},
+        {title: unseen("Share blocked"), class: "number wide part",
+            cell: counting((c) => c.blocked > 0
+                && h("small", {}, share(c.blocked, c.requests)))},
         {...sortable(params, "bytes", "Bytes"), class: "number roomy",
             cell: counting((c) => size(c.bytes))},
         {...sortable(params, "last_seen", "Last seen"),
@@ -172,11 +177,6 @@ function atLeast({requests, lower_bound: bound}) {
 
 /** @param {UrlRow} counts */
 function blocked(counts) {
-    if (counts.blocked === 0) {
-        return h("span", {class: "muted"}, "0");
-    }
-
-    return [h("span", {class: "bad toned"}, count(counts.blocked)),
-        h("span", {class: "share roomy"},
-            share(counts.blocked, counts.requests))];
+    return h("span", {class: counts.blocked > 0 ? "bad toned" : "muted"},
+        count(counts.blocked));
 }

@@ -96,7 +96,7 @@ function form(params) {
             input("url", "https://ads.example.com/banner.js")),
         h("label", {}, "Page that requests it", input("page", "Unknown")),
         h("label", {}, "Type", h("select", {name: "type"},
-            h("option", {value: ""}, "By its extension"),
+            h("option", {value: ""}, "Guess"),
             types.map((type) =>
                 h("option", {selected: type === params.type}, type)))),
         h("label", {}, "Lists, with commas", input("lists", "All")),
@@ -138,14 +138,14 @@ function answer(reply, question) {
             h("div", {class: "grow"},
                 h("h2", {class: "toned"}, blocked ? "Blocked" : "Allowed"),
                 h("p", {}, reply.reason)),
-            h("span", {class: "muted"}, host),
             decideButton(blocked ? "allow" : "block", host,
-                {...question, lists: question.lists || undefined}, "")),
+                {...question, lists: question.lists || undefined}, true)),
         total > 0 && card(counted(total, "matching rule"),
             reply.matches_omitted > 0
                 && h("small", {}, `The first ${count(matches.length)}`),
             table(COLUMNS, matches, (m) => `${m.list} ${m.file}:${m.line}`)),
-        card("The request, as it was judged", null, assumptions(reply)),
+        card("The request, as it was judged", null,
+            h("div", {class: "assumed"}, assumptions(reply))),
     ];
 }
 
