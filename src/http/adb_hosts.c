@@ -41,8 +41,7 @@ next_word(adb_str_t *line)
     *line = adb_str_trim(*line);
 
     while (n < line->len && !adb_is_space(line->data[n])
-           && line->data[n] != '#')
-    {
+           && line->data[n] != '#') {
         n++;
     }
 
@@ -109,8 +108,7 @@ adb_hosts_read(adb_hosts_t *hosts, const char *path, adb_error_t *err)
     }
 
     for (adb_str_t rest = adb_buf_str(&text);
-         adb_input_split_line(&rest, &line);)
-    {
+         adb_input_split_line(&rest, &line);) {
         add_line(&fresh, line);
     }
 

@@ -121,8 +121,7 @@ take_field(adb_response_t *response, const adb_field_t *field)
 
     case ADB_FIELD_TRANSFER_ENCODING:
         if (response->chunked
-            || !adb_str_eq_nocase(field->value, ADB_STR("chunked")))
-        {
+            || !adb_str_eq_nocase(field->value, ADB_STR("chunked"))) {
             return "a Transfer-Encoding other than chunked";
         }
 

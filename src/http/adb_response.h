@@ -20,9 +20,9 @@ typedef struct {
     adb_str_t status_text; /* "200 OK" */
     adb_str_t fields;      /* for adb_field_next() */
     adb_str_t upgrade;
-    int64_t   length;      /* -1 without Content-Length */
+    int64_t   length; /* -1 without Content-Length */
     bool      chunked;
-    bool      persistent;  /* the sender keeps the connection open */
+    bool      persistent; /* the sender keeps the connection open */
     adb_hop_t hop;
 } adb_response_t;
 

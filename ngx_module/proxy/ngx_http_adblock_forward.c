@@ -1,0 +1,321 @@
+/*
+ * Forwards one request with nginx's upstream, unbuffered in both directions.
+ *
+ * The upstream is given a connection that is ready, new or from the pool, and
+ * never looks for one itself; so "upstream" blocks play no part. When it gives
+ * up before the client has a head, the request comes back here.
+ */
+
+#include "proxy/ngx_http_adblock_traffic.h"
+
+
+/* How long an origin may be silent once its client has stopped sending. */
+#define HALF_CLOSED_TIMEOUT 3000
+
+/* How long a client that asks for "100 Continue" waits for the origin's. */
+#define CONTINUE_TIMEOUT 500
+
+
+static ngx_int_t
+get_peer(ngx_peer_connection_t *peer, void *data)
+{
+    static struct sockaddr unused;
+
+    ngx_http_adblock_proxy_ctx_t *px = data;
+
+    /* The upstream calls free_peer() only for a peer with an address. */
+    peer->sockaddr = &unused;
+    peer->name = &px->exchange->peer;
+    peer->connection = px->origin;
+    px->origin = NULL;
+
+    return NGX_DONE;
+}
+
+
+static void
+free_peer(ngx_peer_connection_t *peer, void *data, ngx_uint_t state)
+{
+    ngx_http_adblock_proxy_ctx_t *px = data;
+    ngx_http_upstream_t          *u = px->request->upstream;
+    ngx_connection_t             *c = peer->connection;
+
+    if (c == NULL) {
+        return;
+    }
+
+    peer->connection = NULL;
+
+    if (state == 0 && u->keepalive && u->request_body_sent
+        && !px->exchange->spoiled && !c->error && !c->read->eof
+        && !c->read->error && !c->read->timedout)
+    {
+        ngx_http_adblock_pool_put(px, c);
+
+    } else {
+        ngx_http_adblock_origin_close(c);
+    }
+}
+
+
+static ngx_int_t
+init_peer(ngx_http_request_t *r, ngx_http_upstream_srv_conf_t *uscf)
+{
+    ngx_peer_connection_t *peer = &r->upstream->peer;
+
+    peer->data = ngx_http_adblock_proxy_ctx(r);
+    peer->get = get_peer;
+    peer->free = free_peer;
+
+    return NGX_OK;
+}
+
+
+ngx_int_t
+ngx_http_adblock_forward_init(ngx_conf_t                    *cf,
+                              ngx_http_adblock_proxy_conf_t *conf)
+{
+    ngx_http_upstream_conf_t *upstream = &conf->upstream;
+
+    upstream->upstream = ngx_pcalloc(cf->pool, sizeof(*upstream->upstream));
+
+    if (upstream->upstream == NULL) {
+        return NGX_ERROR;
+    }
+
+    upstream->upstream->peer.init = init_peer;
+    upstream->send_timeout = conf->read_timeout;
+    upstream->read_timeout = conf->read_timeout;
+    upstream->ignore_client_abort = 1;
+
+    /* A body goes on being sent while the response comes in. */
+    upstream->preserve_output = 1;
+
+    return NGX_OK;
+}
+
+
+/*
+ * A client that has closed its side may have left, or may be waiting for the
+ * response. The origin is told, as it would be without a proxy, and is not
+ * waited for long.
+ */
+static void
+pass_half_close(ngx_http_request_t *r)
+{
+    ngx_http_upstream_t *u = r->upstream;
+    ngx_connection_t    *origin = u->peer.connection;
+
+    ngx_http_upstream_conf_t *hasty = ngx_palloc(r->pool, sizeof(*hasty));
+
+    if (hasty == NULL || origin == NULL) {
+        ngx_http_finalize_request(r, NGX_HTTP_CLIENT_CLOSED_REQUEST);
+        return;
+    }
+
+    *hasty = *u->conf;
+    hasty->read_timeout = ngx_min(hasty->read_timeout, HALF_CLOSED_TIMEOUT);
+    u->conf = hasty;
+
+    ngx_http_adblock_proxy_ctx(r)->exchange->spoiled = 1;
+    r->read_event_handler = ngx_http_block_reading;
+
+    if (origin->read->timer_set) {
+        ngx_add_timer(origin->read, hasty->read_timeout);
+    }
+
+    (void) ngx_shutdown_socket(origin->fd, NGX_WRITE_SHUTDOWN);
+}
+
+
+void
+ngx_http_adblock_forward_watch(ngx_http_request_t *r)
+{
+    ngx_connection_t *c = r->connection;
+    char              byte;
+
+    if (c->ssl || r->http_version > NGX_HTTP_VERSION_11) {
+        ngx_http_test_reading(r);
+        return;
+    }
+
+    ssize_t n = recv(c->fd, &byte, 1, MSG_PEEK);
+
+    if (n == -1 && ngx_socket_errno != NGX_EAGAIN) {
+        ngx_http_finalize_request(r, NGX_HTTP_CLIENT_CLOSED_REQUEST);
+
+    } else if (n == 0 && r->header_in->pos == r->header_in->last) {
+        pass_half_close(r);
+
+    } else {
+        ngx_http_block_reading(r);
+    }
+}
+
+
+static ngx_int_t
+await_continue(ngx_http_adblock_proxy_ctx_t *px)
+{
+    ngx_http_request_t *r = px->request;
+
+    if (r->headers_in.expect == NULL || r->http_version != NGX_HTTP_VERSION_11)
+    {
+        return NGX_OK;
+    }
+
+    ngx_event_t *timer = ngx_pcalloc(r->pool, sizeof(ngx_event_t));
+
+    if (timer == NULL) {
+        return NGX_ERROR;
+    }
+
+    timer->handler = ngx_http_adblock_response_continue;
+    timer->data = px;
+    timer->log = r->connection->log;
+
+    px->exchange->expect = timer;
+    r->expect_tested = 1;
+    ngx_add_timer(timer, CONTINUE_TIMEOUT);
+
+    return NGX_OK;
+}
+
+
+static ngx_int_t
+nothing_to_restart(ngx_http_request_t *r)
+{
+    return NGX_OK;
+}
+
+
+static void
+upstream_finalized(ngx_http_request_t *r, ngx_int_t rc)
+{
+    ngx_event_t *rev = r->connection->read;
+
+    /* The timer of a body that is no longer wanted. */
+    if (r->reading_body && rev->timer_set) {
+        ngx_del_timer(rev);
+    }
+}
+
+
+void
+ngx_http_adblock_forward_connected(ngx_http_adblock_proxy_ctx_t *px)
+{
+    ngx_http_request_t          *r = px->request;
+    ngx_http_adblock_exchange_t *x = px->exchange;
+
+    if (ngx_http_upstream_create(r) != NGX_OK
+        || ngx_http_adblock_response_attach(r) != NGX_OK
+        || (x->has_body && await_continue(px) != NGX_OK))
+    {
+        ngx_http_adblock_route_exhausted(px);
+        return;
+    }
+
+    ngx_http_upstream_t *u = r->upstream;
+
+    u->conf = &px->conf->upstream;
+    u->reinit_request = nothing_to_restart;
+    u->finalize_request = upstream_finalized;
+    ngx_http_adblock_upload_attach(r);
+
+    x->running = 1;
+    x->peer = px->relayed
+                  ? px->conf->parent->name
+                  : ngx_http_adblock_ngx_str(px->core->request.url.authority);
+
+    if (!x->has_body) {
+        ngx_http_upstream_init(r);
+        return;
+    }
+
+    r->request_body_no_buffering = 1;
+
+    ngx_int_t rc = ngx_http_read_client_request_body(r, ngx_http_upstream_init);
+
+    ngx_http_finalize_request(r,
+                              rc >= NGX_HTTP_SPECIAL_RESPONSE ? rc : NGX_DONE);
+}
+
+
+void
+ngx_http_adblock_forward(ngx_http_adblock_proxy_ctx_t *px)
+{
+    px->exchange = ngx_pcalloc(px->request->pool, sizeof(*px->exchange));
+
+    if (px->exchange == NULL) {
+        ngx_http_adblock_route_exhausted(px);
+
+    } else if (!ngx_http_adblock_upload_prepare(px)) {
+        ngx_http_adblock_route_fail(px, NGX_HTTP_BAD_REQUEST,
+                                    "http_request_error",
+                                    "The Connection field has too many names.");
+
+    } else if (ngx_http_adblock_pool_take(px)) {
+        ngx_http_adblock_forward_connected(px);
+
+    } else {
+        ngx_http_adblock_resolve(px);
+    }
+}
+
+
+static void
+explain(ngx_http_adblock_proxy_ctx_t *px, ngx_uint_t status)
+{
+    ngx_http_adblock_exchange_t *x = px->exchange;
+
+    const char *who = px->relayed && !px->secure ? "The parent proxy " : "";
+
+    if (x->problem) {
+        ngx_http_adblock_route_fail(px, status, x->error, "%s%V sent %s.", who,
+                                    &x->peer, x->problem);
+
+    } else if (status == NGX_HTTP_GATEWAY_TIME_OUT) {
+        ngx_http_adblock_route_fail(
+            px, status, "http_response_timeout",
+            "%s%V did not answer in time: see \"adblock_read_timeout\".", who,
+            &x->peer);
+
+    } else {
+        ngx_http_adblock_route_fail(
+            px, status,
+            x->answered ? "http_response_incomplete" : "connection_terminated",
+            "%s%V closed the connection without a whole response.", who,
+            &x->peer);
+    }
+}
+
+
+void
+ngx_http_adblock_forward_ended(ngx_http_adblock_proxy_ctx_t *px,
+                               ngx_uint_t                    status)
+{
+    ngx_http_request_t          *r = px->request;
+    ngx_http_adblock_exchange_t *x = px->exchange;
+
+    x->running = 0;
+
+    if (x->switched.len) {
+        r->headers_out.status = NGX_HTTP_SWITCHING_PROTOCOLS;
+        r->upstream->state->status = NGX_HTTP_SWITCHING_PROTOCOLS;
+        ngx_http_adblock_tunnel(px, x->switched);
+
+    } else if (x->challenged) {
+        ngx_http_adblock_parent_refused(px, NGX_HTTP_ADBLOCK_PROXY_LOGIN);
+
+    } else if (x->link && x->replayable && !x->answered
+               && status == NGX_HTTP_BAD_GATEWAY)
+    {
+        /* The pooled connection had gone stale. */
+        x->link = NULL;
+        x->spoiled = 0;
+        x->deaf = 0;
+        ngx_http_adblock_resolve(px);
+
+    } else {
+        explain(px, status);
+    }
+}

@@ -1,0 +1,153 @@
+/* The forward proxy's directives. */
+
+#include "proxy/ngx_http_adblock_traffic.h"
+
+
+#define INHERITED (NGX_HTTP_MAIN_CONF | NGX_HTTP_SRV_CONF)
+
+
+static void     *create_main_conf(ngx_conf_t *cf);
+static void     *create_conf(ngx_conf_t *cf);
+static char     *merge_conf(ngx_conf_t *cf, void *parent, void *child);
+static ngx_int_t init_servers(ngx_conf_t *cf);
+
+
+static ngx_command_t commands[] = {
+    { ngx_string("adblock_proxy"), NGX_HTTP_SRV_CONF | NGX_CONF_FLAG,
+      ngx_conf_set_flag_slot, NGX_HTTP_SRV_CONF_OFFSET,
+      offsetof(ngx_http_adblock_proxy_conf_t, enable), NULL },
+
+    { ngx_string("adblock_connect_timeout"), INHERITED | NGX_CONF_TAKE1,
+      ngx_conf_set_msec_slot, NGX_HTTP_SRV_CONF_OFFSET,
+      offsetof(ngx_http_adblock_proxy_conf_t, connect_timeout), NULL },
+
+    { ngx_string("adblock_read_timeout"), INHERITED | NGX_CONF_TAKE1,
+      ngx_conf_set_msec_slot, NGX_HTTP_SRV_CONF_OFFSET,
+      offsetof(ngx_http_adblock_proxy_conf_t, read_timeout), NULL },
+
+    { ngx_string("adblock_tunnel_timeout"), INHERITED | NGX_CONF_TAKE1,
+      ngx_conf_set_msec_slot, NGX_HTTP_SRV_CONF_OFFSET,
+      offsetof(ngx_http_adblock_proxy_conf_t, tunnel_timeout), NULL },
+
+    { ngx_string("adblock_hosts"), INHERITED | NGX_CONF_TAKE1,
+      ngx_conf_set_str_slot, NGX_HTTP_SRV_CONF_OFFSET,
+      offsetof(ngx_http_adblock_proxy_conf_t, hosts_path), NULL },
+
+    { ngx_string("adblock_parent"), INHERITED | NGX_CONF_TAKE12,
+      ngx_http_adblock_parent, NGX_HTTP_SRV_CONF_OFFSET, 0, NULL },
+
+    { ngx_string("adblock_parent_except"), INHERITED | NGX_CONF_1MORE,
+      ngx_http_adblock_parent_except, NGX_HTTP_SRV_CONF_OFFSET, 0, NULL },
+
+    ngx_null_command
+};
+
+
+static ngx_http_module_t module_ctx = {
+    .postconfiguration = init_servers,
+    .create_main_conf = create_main_conf,
+    .create_srv_conf = create_conf,
+    .merge_srv_conf = merge_conf,
+};
+
+
+ngx_module_t ngx_http_adblock_proxy_module = {
+    NGX_MODULE_V1,
+    .ctx = &module_ctx,
+    .commands = commands,
+    .type = NGX_HTTP_MODULE,
+    .init_process = ngx_http_adblock_pool_init,
+};
+
+
+ngx_flag_t
+ngx_http_adblock_proxy_enabled(ngx_http_core_srv_conf_t *cscf)
+{
+    ngx_http_adblock_proxy_conf_t *conf =
+        ngx_http_get_module_srv_conf(cscf->ctx, ngx_http_adblock_proxy_module);
+
+    return conf->enable == 1;
+}
+
+
+static void *
+create_main_conf(ngx_conf_t *cf)
+{
+    return ngx_pcalloc(cf->pool, sizeof(ngx_http_adblock_proxy_main_conf_t));
+}
+
+
+static void *
+create_conf(ngx_conf_t *cf)
+{
+    ngx_http_adblock_proxy_conf_t *conf = ngx_pcalloc(cf->pool, sizeof(*conf));
+
+    if (conf == NULL) {
+        return NULL;
+    }
+
+    conf->enable = NGX_CONF_UNSET;
+    conf->connect_timeout = NGX_CONF_UNSET_MSEC;
+    conf->read_timeout = NGX_CONF_UNSET_MSEC;
+    conf->tunnel_timeout = NGX_CONF_UNSET_MSEC;
+    conf->parent = NGX_CONF_UNSET_PTR;
+    conf->except = NGX_CONF_UNSET_PTR;
+
+    return conf;
+}
+
+
+static char *
+merge_conf(ngx_conf_t *cf, void *parent, void *child)
+{
+    ngx_http_adblock_proxy_conf_t *prev = parent;
+    ngx_http_adblock_proxy_conf_t *conf = child;
+
+    ngx_conf_init_value(conf->enable, 0);
+    ngx_conf_merge_msec_value(conf->connect_timeout, prev->connect_timeout,
+                              20 * 1000);
+    ngx_conf_merge_msec_value(conf->read_timeout, prev->read_timeout,
+                              15 * 60 * 1000);
+    ngx_conf_merge_msec_value(conf->tunnel_timeout, prev->tunnel_timeout,
+                              15 * 60 * 1000);
+    ngx_conf_merge_str_value(conf->hosts_path, prev->hosts_path, "");
+    ngx_conf_merge_ptr_value(conf->parent, prev->parent, NULL);
+    ngx_conf_merge_ptr_value(conf->except, prev->except, NULL);
+
+    return NGX_CONF_OK;
+}
+
+
+static ngx_int_t
+init_servers(ngx_conf_t *cf)
+{
+    ngx_http_core_main_conf_t *cmcf =
+        ngx_http_conf_get_module_main_conf(cf, ngx_http_core_module);
+
+    ngx_http_core_srv_conf_t **servers = cmcf->servers.elts;
+    ngx_flag_t                 used = 0;
+
+    for (ngx_uint_t i = 0; i < cmcf->servers.nelts; i++) {
+        ngx_http_adblock_proxy_conf_t *conf = ngx_http_get_module_srv_conf(
+            servers[i]->ctx, ngx_http_adblock_proxy_module);
+
+        if (conf->enable
+            && (ngx_http_adblock_server_init(cf, servers[i]) != NGX_OK
+                || ngx_http_adblock_resolve_init(cf, servers[i]) != NGX_OK
+                || ngx_http_adblock_forward_init(cf, conf) != NGX_OK))
+        {
+            return NGX_ERROR;
+        }
+
+        used |= conf->enable;
+    }
+
+    if (used
+        && (ngx_http_adblock_intake_init(cf) != NGX_OK
+            || ngx_http_adblock_privacy_init(cf) != NGX_OK))
+    {
+        return NGX_ERROR;
+    }
+
+    return NGX_OK;
+}

@@ -1,0 +1,319 @@
+/*
+ * Decides what becomes of a request: the client's guards, the URL, the port,
+ * the verdict, and once the name is resolved, the addresses. Only addresses
+ * that have passed here are ever connected to.
+ */
+
+#include "proxy/ngx_http_adblock_traffic.h"
+
+#include "gate/ngx_http_adblock_gate.h"
+#include "intercept/ngx_http_adblock_intercept.h"
+#include "stats/ngx_http_adblock_stats.h"
+
+
+#define HEADER_FIELDS_TOO_LARGE 431
+#define LOOP_DETECTED           508
+
+
+static void
+release(void *data)
+{
+    ngx_http_adblock_proxy_ctx_t *px = data;
+
+    if (px->lookup) {
+        ngx_resolve_name_done(px->lookup);
+        px->lookup = NULL;
+    }
+
+    if (px->exchange && px->exchange->expect && px->exchange->expect->timer_set)
+    {
+        ngx_del_timer(px->exchange->expect);
+    }
+
+    ngx_http_adblock_dial_release(px);
+    ngx_http_adblock_tunnel_release(px);
+}
+
+
+void
+ngx_http_adblock_route_fail(ngx_http_adblock_proxy_ctx_t *px, ngx_uint_t status,
+                            const char *error, const char *fmt, ...)
+{
+    u_char  buf[NGX_MAX_ERROR_STR / 2];
+    va_list args;
+
+    ngx_http_request_t *r = px->request;
+    ngx_str_t           text = { 0, buf };
+
+    va_start(args, fmt);
+    text.len = ngx_vslprintf(buf, buf + sizeof(buf), fmt, args) - buf;
+    va_end(args);
+
+    release(px);
+
+    ngx_log_error(NGX_LOG_WARN, r->connection->log, 0, "%V", &text);
+
+    if (r->reading_body) {
+        r->keepalive = 0;
+    }
+
+    ngx_http_finalize_request(
+        r, px->established
+               ? NGX_ERROR
+               : ngx_http_adblock_refuse(r, status, error, "%V", &text));
+}
+
+
+void
+ngx_http_adblock_route_exhausted(ngx_http_adblock_proxy_ctx_t *px)
+{
+    ngx_http_adblock_route_fail(
+        px, NGX_HTTP_SERVICE_UNAVAILABLE, "proxy_internal_error",
+        "The proxy is out of connections or memory: see its error log, "
+        "\"worker_connections\" and \"worker_rlimit_nofile\".");
+}
+
+
+/* What is wrong with a request, whatever its URL; or NULL. */
+static const char *
+find_fault(ngx_http_adblock_proxy_ctx_t *px)
+{
+    ngx_http_request_t *r = px->request;
+
+    if (r->http_version < NGX_HTTP_VERSION_10) {
+        return "HTTP/0.9 is not supported.";
+    }
+
+    if (r->method == NGX_HTTP_CONNECT) {
+        return px->secure ? "A tunnel cannot be opened inside a tunnel."
+               : r->headers_in.content_length_n > 0 || r->headers_in.chunked
+                   ? "A CONNECT cannot have a body."
+                   : NULL;
+    }
+
+    if (!px->secure && !adb_str_starts_nocase(px->line.target, ADB_STR("http:"))
+        && !adb_str_starts_nocase(px->line.target, ADB_STR("ws:")))
+    {
+        return "This is a proxy port, for http:// URLs. Use CONNECT for "
+               "anything else.";
+    }
+
+    return NULL;
+}
+
+
+/* Sets px->core; false when the request has been refused instead. */
+static ngx_flag_t
+describe(ngx_http_adblock_proxy_ctx_t *px, ngx_str_t *url)
+{
+    ngx_http_request_t *r = px->request;
+    ngx_flag_t          tunnel = r->method == NGX_HTTP_CONNECT;
+    ngx_uint_t          status = NGX_HTTP_BAD_REQUEST;
+    const char         *fault = find_fault(px);
+
+    if (r->request_length > (off_t) ADB_HEAD_MAX) {
+        status = HEADER_FIELDS_TOO_LARGE;
+        fault = "The request's head is longer than 64 KB.";
+    }
+
+    if (fault == NULL) {
+        switch (ngx_http_adblock_describe(r, url, tunnel, &px->core)) {
+        case NGX_OK:
+            px->core->intercepted = px->secure;
+            r->headers_in.server = ngx_http_adblock_proxy_host(px);
+            return 1;
+
+        case NGX_DECLINED:
+            fault = tunnel ? "The target of the CONNECT is no host:port."
+                           : "The URL has no valid host and port.";
+            break;
+
+        default:
+            ngx_http_adblock_route_exhausted(px);
+            return 0;
+        }
+    }
+
+    ngx_http_adblock_route_fail(px, status, "http_request_error", "%s", fault);
+
+    return 0;
+}
+
+
+/* False when a guard, whose result this is, has answered. */
+static ngx_flag_t
+passes(ngx_http_request_t *r, ngx_int_t guard)
+{
+    if (guard != NGX_OK) {
+        ngx_http_finalize_request(r, guard);
+    }
+
+    return guard == NGX_OK;
+}
+
+
+/* A tunnel that only a guess blocks is opened, if its requests can be seen. */
+static void
+offer_to_interception(ngx_http_adblock_proxy_ctx_t *px)
+{
+    ngx_http_adblock_ctx_t *core = px->core;
+    ngx_str_t               host = ngx_http_adblock_proxy_host(px);
+    ngx_flag_t              blocked = core->verdict == NGX_HTTP_ADBLOCK_BLOCK;
+
+    px->intercept = (!blocked || core->guessed_party)
+                    && ngx_http_adblock_intercept_wanted(px->request, &host);
+
+    if (px->intercept && blocked) {
+        px->reprieved = 1;
+        core->verdict = NGX_HTTP_ADBLOCK_ALLOW;
+        ngx_str_null(&core->rule);
+        ngx_str_null(&core->list);
+    }
+}
+
+
+static void
+route(ngx_http_adblock_proxy_ctx_t *px, ngx_str_t url)
+{
+    ngx_http_request_t *r = px->request;
+
+    if (!describe(px, &url)
+        || !passes(r, ngx_http_adblock_gate_port(r, px->core->request.url.port))
+        || !passes(r, ngx_http_adblock_judge(r, px->core)))
+    {
+        return;
+    }
+
+    if (px->core->request.tunnel) {
+        offer_to_interception(px);
+    }
+
+    ngx_http_adblock_stats_begin(r, px->core);
+
+    if (px->core->verdict == NGX_HTTP_ADBLOCK_BLOCK) {
+        ngx_http_finalize_request(r, ngx_http_adblock_send_block(r, px->core));
+        return;
+    }
+
+    if (ngx_http_adblock_parent_looped(px)) {
+        ngx_http_adblock_route_fail(
+            px, LOOP_DETECTED, "proxy_loop_detected",
+            "The parent proxy leads back to this one: see \"adblock_parent\".");
+        return;
+    }
+
+    ngx_http_cleanup_t *cleanup = ngx_http_cleanup_add(r, 0);
+
+    if (cleanup == NULL) {
+        ngx_http_adblock_route_exhausted(px);
+        return;
+    }
+
+    cleanup->handler = release;
+    cleanup->data = px;
+
+    if (px->core->request.tunnel) {
+        ngx_http_adblock_resolve(px);
+
+    } else {
+        ngx_http_adblock_forward(px);
+    }
+}
+
+
+static void
+admit(ngx_http_request_t *r)
+{
+    ngx_http_adblock_proxy_ctx_t *px = ngx_http_adblock_proxy_ctx(r);
+
+    ngx_int_t rc = ngx_http_adblock_gate_admit(r, admit);
+
+    if (rc != NGX_AGAIN && passes(r, rc)) {
+        route(px, ngx_http_adblock_ngx_str(px->line.target));
+    }
+}
+
+
+ngx_int_t
+ngx_http_adblock_route_handler(ngx_http_request_t *r)
+{
+    ngx_http_adblock_proxy_ctx_t *px = ngx_http_adblock_proxy_ctx(r);
+
+    ngx_str_t url;
+    ngx_int_t rc = ngx_http_adblock_intercept_url(r, &url);
+
+    if (rc == NGX_OK) {
+        px->secure = 1;
+        r->count++;
+        route(px, url);
+        return NGX_DONE;
+    }
+
+    if (rc != NGX_DECLINED) {
+        return rc;
+    }
+
+    if (px->line.form == ADB_TARGET_ORIGIN) {
+        return ngx_http_adblock_gate_serve(r);
+    }
+
+    r->count++;
+    admit(r);
+
+    return NGX_DONE;
+}
+
+
+void
+ngx_http_adblock_route_resolved(ngx_http_adblock_proxy_ctx_t *px)
+{
+    ngx_http_request_t *r = px->request;
+    ngx_uint_t          n = px->naddrs;
+
+    px->relayed = ngx_http_adblock_parent_wanted(px);
+
+    if (n
+        && !passes(
+            r, ngx_http_adblock_gate_addresses(
+                   r, px->addrs, &n, px->core->request.url.port, px->relayed)))
+    {
+        return;
+    }
+
+    if (px->relayed) {
+        px->addrs = px->conf->parent->addrs;
+        n = ngx_min(px->conf->parent->naddrs, NGX_HTTP_ADBLOCK_ADDRS_MAX);
+    }
+
+    px->naddrs = n;
+
+    if (px->intercept) {
+        ngx_http_adblock_intercept_start(r);
+
+    } else {
+        ngx_http_adblock_dial(px);
+    }
+}
+
+
+void
+ngx_http_adblock_tunnel_resume(ngx_http_request_t *r)
+{
+    ngx_http_adblock_proxy_ctx_t *px = ngx_http_adblock_proxy_ctx(r);
+
+    px->established = 1;
+
+    if (px->reprieved) {
+        ngx_http_finalize_request(r, NGX_ERROR);
+        return;
+    }
+
+    if (r->connection->read->timer_set) {
+        ngx_del_timer(r->connection->read);
+    }
+
+    r->read_event_handler = ngx_http_block_reading;
+    r->write_event_handler = ngx_http_request_empty_handler;
+
+    ngx_http_adblock_dial(px);
+}

@@ -1,0 +1,307 @@
+/*
+ * What the files of the forward proxy share. A request passes through them:
+ *
+ *     intake -> route -+-> pool ---------------------+-> forward
+ *                      |                             |   (upload, response,
+ * body)
+ *                      +-> resolve -> dial (parent) -+-> tunnel
+ *
+ * From its content handler on, the proxy holds one reference to the request.
+ * A step that returns nothing takes that reference: it goes on to the next
+ * step or finalizes, so its caller must not touch the request again. Whoever
+ * handles an event runs posted requests afterwards. All of it is on the event
+ * loop, and takes no lock.
+ */
+
+#ifndef NGX_HTTP_ADBLOCK_TRAFFIC_H
+#define NGX_HTTP_ADBLOCK_TRAFFIC_H
+
+#include "core/ngx_http_adblock.h"
+#include "http/adb_line.h"
+#include "http/adb_response.h"
+#include "proxy/ngx_http_adblock_proxy.h"
+
+
+/* How many of a name's addresses are tried. */
+#define NGX_HTTP_ADBLOCK_ADDRS_MAX 8
+
+#define NGX_HTTP_ADBLOCK_PROXY_LOGIN 407
+
+
+typedef struct ngx_http_adblock_hosts_s  ngx_http_adblock_hosts_t;
+typedef struct ngx_http_adblock_link_s   ngx_http_adblock_link_t;
+typedef struct ngx_http_adblock_tunnel_s ngx_http_adblock_tunnel_t;
+
+
+typedef struct {
+    ngx_str_t   name; /* host:port, without credentials */
+    ngx_addr_t *addrs;
+    ngx_uint_t  naddrs;
+    ngx_str_t   via;     /* our pseudonym, which shows a loop */
+    ngx_str_t   fields;  /* Via and Proxy-Authorization, as lines */
+    ngx_flag_t  resolve; /* look names up here too, for the guards */
+} ngx_http_adblock_parent_t;
+
+typedef struct {
+    ngx_array_t domains; /* of ngx_str_t */
+    ngx_array_t ranges;  /* of adb_cidr_t */
+} ngx_http_adblock_except_t;
+
+typedef struct {
+    ngx_int_t request_index; /* of "$request" */
+    ngx_int_t referer_index; /* of "$http_referer" */
+} ngx_http_adblock_proxy_main_conf_t;
+
+typedef struct {
+    ngx_flag_t enable;
+    ngx_msec_t connect_timeout;
+    ngx_msec_t read_timeout;
+    ngx_msec_t tunnel_timeout;
+    ngx_str_t  hosts_path;
+
+    ngx_http_adblock_parent_t *parent;
+    ngx_http_adblock_except_t *except;
+
+    /* The rest is set for proxy servers only, after merging. */
+    void                    **loc_conf; /* what proxied requests run under */
+    ngx_resolver_t           *resolver;
+    ngx_http_adblock_hosts_t *hosts;
+    ngx_http_upstream_conf_t  upstream;
+} ngx_http_adblock_proxy_conf_t;
+
+
+/* A request and its response. Made when a request is forwarded. */
+typedef struct {
+    ngx_str_t                peer; /* who is at the other end, for messages */
+    ngx_http_adblock_link_t *link; /* NULL unless the connection was idle */
+
+    adb_hop_t    hop;        /* the client's Connection fields */
+    adb_str_t    upgrade;    /* the protocols that it offers */
+    size_t       fields_len; /* of all its fields, as lines */
+    ngx_buf_t   *head;       /* as it goes to the origin */
+    ngx_chain_t *free_frames;
+    ngx_chain_t *busy_frames;
+    ngx_event_t *expect; /* ends the wait for the origin's 100 */
+
+    size_t             seen;     /* bytes that hold no whole head */
+    size_t             interims; /* memory spent on 1xx responses */
+    ngx_str_t          switched; /* the head of a 101, for the client */
+    ngx_http_chunked_t chunks;   /* of the response's body */
+    ngx_array_t        framing;  /* the bytes since its last chunk */
+
+    const char *error;   /* for Proxy-Status, when the response is refused */
+    const char *problem; /* the same, for a person */
+
+    unsigned has_body : 1;
+    unsigned replayable : 1; /* sending it twice does no harm */
+    unsigned pinned : 1;     /* it logs the connection in, as NTLM does */
+    unsigned spoiled : 1;    /* the connection cannot go to the pool */
+    unsigned deaf : 1;       /* the origin no longer reads */
+    unsigned continued : 1;  /* the client has had its 100 */
+    unsigned answered : 1;   /* the origin has sent a byte */
+    unsigned persistent : 1; /* the origin keeps the connection open */
+    unsigned challenged : 1; /* the parent wants other credentials */
+    unsigned running : 1;    /* nginx's upstream has the request */
+} ngx_http_adblock_exchange_t;
+
+
+/* A request on a proxy server. Idle tunnels keep it, so it stays small. */
+typedef struct {
+    ngx_http_request_t            *request;
+    ngx_http_adblock_proxy_conf_t *conf;
+    ngx_http_adblock_ctx_t        *core;
+
+    adb_line_t line; /* as sent */
+    adb_mask_t mask; /* in force until the request has been parsed again */
+
+    ngx_resolver_ctx_t *lookup;
+    ngx_addr_t         *addrs;    /* to connect to, in order */
+    ngx_connection_t  **attempts; /* one for each address, or NULL */
+    ngx_connection_t   *origin;   /* ours to close, unless NULL */
+    uint8_t             naddrs;
+    uint8_t             tried;
+    ngx_err_t           err; /* of the failed attempt that says most */
+
+    ngx_http_adblock_exchange_t *exchange;
+    ngx_http_adblock_tunnel_t   *tunnel;
+
+    unsigned secure : 1;      /* the origin is spoken to over TLS */
+    unsigned relayed : 1;     /* through the parent */
+    unsigned intercept : 1;   /* a CONNECT for interception to take */
+    unsigned reprieved : 1;   /* which is blocked, if it is handed back */
+    unsigned established : 1; /* the client has its 200 or 101 */
+} ngx_http_adblock_proxy_ctx_t;
+
+
+extern ngx_module_t ngx_http_adblock_proxy_module;
+
+
+/*
+ * Configuration. Each returns NGX_OK, or NGX_ERROR after logging why; the two
+ * directives return what nginx expects of them.
+ */
+
+ngx_int_t ngx_http_adblock_server_init(ngx_conf_t               *cf,
+                                       ngx_http_core_srv_conf_t *cscf);
+ngx_int_t ngx_http_adblock_resolve_init(ngx_conf_t               *cf,
+                                        ngx_http_core_srv_conf_t *cscf);
+ngx_int_t ngx_http_adblock_forward_init(ngx_conf_t                    *cf,
+                                        ngx_http_adblock_proxy_conf_t *conf);
+ngx_int_t ngx_http_adblock_intake_init(ngx_conf_t *cf);
+ngx_int_t ngx_http_adblock_privacy_init(ngx_conf_t *cf);
+ngx_int_t ngx_http_adblock_pool_init(ngx_cycle_t *cycle);
+
+char *ngx_http_adblock_parent(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
+char *ngx_http_adblock_parent_except(ngx_conf_t *cf, ngx_command_t *cmd,
+                                     void *conf);
+
+
+/* The request line, or as much of a refused one as has arrived. */
+adb_str_t ngx_http_adblock_intake_line(ngx_http_request_t *r);
+
+/* The proxy server that a request is meant for, or NULL; at any stage. */
+ngx_http_core_srv_conf_t *ngx_http_adblock_intake_server(ngx_http_request_t *r);
+
+/* Writes the tail of an error log's line, with no query in it. */
+u_char *ngx_http_adblock_privacy_log(ngx_http_request_t *r,
+                                     ngx_http_request_t *sr, u_char *buf,
+                                     size_t len);
+
+
+/* The steps. */
+
+ngx_int_t ngx_http_adblock_route_handler(ngx_http_request_t *r);
+
+void ngx_http_adblock_resolve(ngx_http_adblock_proxy_ctx_t *px);
+void ngx_http_adblock_route_resolved(ngx_http_adblock_proxy_ctx_t *px);
+void ngx_http_adblock_dial(ngx_http_adblock_proxy_ctx_t *px);
+void ngx_http_adblock_parent_connect(ngx_http_adblock_proxy_ctx_t *px);
+void ngx_http_adblock_dial_reached(ngx_http_adblock_proxy_ctx_t *px);
+void ngx_http_adblock_forward(ngx_http_adblock_proxy_ctx_t *px);
+void ngx_http_adblock_forward_connected(ngx_http_adblock_proxy_ctx_t *px);
+
+/* Follows an exchange that nginx's upstream has given up with this status. */
+void ngx_http_adblock_forward_ended(ngx_http_adblock_proxy_ctx_t *px,
+                                    ngx_uint_t                    status);
+
+/* Relays between the client and px->origin, after sending the client `head`. */
+void ngx_http_adblock_tunnel(ngx_http_adblock_proxy_ctx_t *px, ngx_str_t head);
+
+/*
+ * Closes the origin's side and tells the client why, as
+ * ngx_http_adblock_refuse() does; an established tunnel is just closed.
+ */
+void ngx_http_adblock_route_fail(ngx_http_adblock_proxy_ctx_t *px,
+                                 ngx_uint_t status, const char *error,
+                                 const char *fmt, ...);
+
+/* The same, when memory, descriptors or connections have run out. */
+void ngx_http_adblock_route_exhausted(ngx_http_adblock_proxy_ctx_t *px);
+
+/* The same, when the parent has answered with this status. */
+void ngx_http_adblock_parent_refused(ngx_http_adblock_proxy_ctx_t *px,
+                                     ngx_uint_t                    status);
+
+
+/* Each drops what its step holds, and may be called at any time. */
+
+void ngx_http_adblock_dial_release(ngx_http_adblock_proxy_ctx_t *px);
+void ngx_http_adblock_tunnel_release(ngx_http_adblock_proxy_ctx_t *px);
+
+
+/* Whether the request goes through the parent, given px->addrs so far. */
+ngx_flag_t ngx_http_adblock_parent_wanted(ngx_http_adblock_proxy_ctx_t *px);
+
+/* Whether the request has come back from the parent. */
+ngx_flag_t ngx_http_adblock_parent_looped(ngx_http_adblock_proxy_ctx_t *px);
+
+
+/*
+ * Takes an idle connection for the request into px->origin. False when there
+ * is none.
+ */
+ngx_flag_t ngx_http_adblock_pool_take(ngx_http_adblock_proxy_ctx_t *px);
+
+/* Takes a connection whose exchange is complete, and keeps or closes it. */
+void ngx_http_adblock_pool_put(ngx_http_adblock_proxy_ctx_t *px,
+                               ngx_connection_t             *c);
+
+/* Closes a connection to an origin at once, and frees its pool. */
+void ngx_http_adblock_origin_close(ngx_connection_t *c);
+
+/* Sends what happens on such a connection to a log. */
+void ngx_http_adblock_origin_log(ngx_connection_t *c, ngx_log_t *log);
+
+
+/* Fills in px->exchange from the request's head. False if that is invalid. */
+ngx_flag_t ngx_http_adblock_upload_prepare(ngx_http_adblock_proxy_ctx_t *px);
+
+/* Each gives r->upstream the callbacks for its part of the exchange. */
+void      ngx_http_adblock_upload_attach(ngx_http_request_t *r);
+ngx_int_t ngx_http_adblock_response_attach(ngx_http_request_t *r);
+void ngx_http_adblock_body_attach(ngx_http_request_t *r, ngx_flag_t chunked);
+
+/* Sends "100 Continue" for an origin that has not; the handler of a timer. */
+void ngx_http_adblock_response_continue(ngx_event_t *ev);
+
+/* Adds a field, whose strings must last, to a list. NULL without memory. */
+ngx_table_elt_t *ngx_http_adblock_response_add(ngx_list_t        *list,
+                                               const adb_field_t *field);
+
+/* Watches a client that has sent its whole request. */
+void ngx_http_adblock_forward_watch(ngx_http_request_t *r);
+
+
+static ngx_inline ngx_http_adblock_proxy_ctx_t *
+ngx_http_adblock_proxy_ctx(ngx_http_request_t *r)
+{
+    return ngx_http_get_module_ctx(r, ngx_http_adblock_proxy_module);
+}
+
+
+static ngx_inline ngx_str_t
+ngx_http_adblock_proxy_host(ngx_http_adblock_proxy_ctx_t *px)
+{
+    return ngx_http_adblock_ngx_str(px->core->request.url.host);
+}
+
+
+static ngx_inline adb_str_t
+ngx_http_adblock_unread(const ngx_buf_t *b)
+{
+    return adb_str((const char *) b->pos, b->last - b->pos);
+}
+
+
+static ngx_inline u_char *
+ngx_http_adblock_put(u_char *p, adb_str_t s)
+{
+    return s.len ? ngx_cpymem(p, s.data, s.len) : p;
+}
+
+
+static ngx_inline u_char *
+ngx_http_adblock_put_field(u_char *p, adb_str_t name, adb_str_t value)
+{
+    p = ngx_http_adblock_put(p, name);
+    p = ngx_cpymem(p, ": ", 2);
+    p = ngx_http_adblock_put(p, value);
+
+    return ngx_cpymem(p, CRLF, 2);
+}
+
+
+/* A walk over the fields of a request. */
+typedef struct {
+    ngx_list_part_t *part;
+    ngx_uint_t       next;
+} ngx_http_adblock_fields_t;
+
+#define ngx_http_adblock_fields(r)                                             \
+    ((ngx_http_adblock_fields_t){ &(r)->headers_in.headers.part, 0 })
+
+/* Sets *field to the next one. False at the end. */
+ngx_flag_t ngx_http_adblock_fields_next(ngx_http_adblock_fields_t *walk,
+                                        adb_field_t               *field);
+
+#endif /* NGX_HTTP_ADBLOCK_TRAFFIC_H */
