@@ -1,0 +1,282 @@
+/*
+ * The routes under /api/lists. Whatever reads a file or a whole list runs in
+ * a thread; an edit then waits for the keeper on a timer, holding none.
+ */
+
+#include "lists/ngx_http_adblock_lists_module.h"
+
+#include "lists/adb_edit.h"
+#include "lists/adb_lists_json.h"
+#include "stats/ngx_http_adblock_stats.h"
+
+
+/* In milliseconds. */
+#define NGX_HTTP_ADBLOCK_EDIT_POLL     3
+#define NGX_HTTP_ADBLOCK_EDIT_PATIENCE 10000
+
+
+/* A call on one list. */
+typedef struct {
+    adb_lists_t           *lists;
+    size_t                 index;
+    const adb_list_spec_t *spec;
+    adb_edit_t             edit;
+    adb_edit_result_t      result;
+    ngx_msec_t             saved_at;
+} ngx_http_adblock_list_call_t;
+
+
+json_t *
+ngx_http_adblock_lists_report(ngx_http_request_t *r)
+{
+    json_t                 *array = json_array();
+    adb_lists_t            *lists = ngx_http_adblock_lists();
+    adb_list_set_t          used = ngx_http_adblock_lists_in_use(r);
+    const adb_lists_conf_t *conf = adb_lists_conf(lists);
+
+    for (size_t i = 0; i < conf->count; i++) {
+        ngx_str_t name =
+            ngx_http_adblock_ngx_str(adb_cstr(conf->specs[i].name));
+        uint64_t hits = ngx_http_adblock_stats_list_hits(&name);
+
+        if (json_array_append_new(
+                array,
+                adb_list_status_json(lists, i, used & ADB_LIST_BIT(i), hits)))
+        {
+            json_decref(array);
+            return NULL;
+        }
+    }
+
+    return json_pack("{s:o, s:o}", "lists", array, "image",
+                     adb_edition_json(lists, ngx_http_adblock_edition()));
+}
+
+
+static ngx_int_t
+ngx_http_adblock_lists_get(ngx_http_adblock_call_t *call)
+{
+    return ngx_http_adblock_api_reply(
+        call, ngx_http_adblock_lists_report(call->request));
+}
+
+
+static void
+ngx_http_adblock_list_call_cleanup(void *data)
+{
+    adb_edit_free(&((ngx_http_adblock_list_call_t *) data)->edit);
+}
+
+
+/* Sets call->data for the list in the path; if it cannot, call->data is NULL.
+ */
+static ngx_int_t
+ngx_http_adblock_list_call(ngx_http_adblock_call_t *call)
+{
+    size_t                        index;
+    ngx_pool_cleanup_t           *cleanup;
+    ngx_http_adblock_list_call_t *lc;
+    adb_lists_t                  *lists = ngx_http_adblock_lists();
+    const adb_lists_conf_t       *conf = adb_lists_conf(lists);
+
+    if (!adb_lists_find(conf, ngx_http_adblock_str(call->name), &index)) {
+        return ngx_http_adblock_api_fail(call, NGX_HTTP_NOT_FOUND, "not_found",
+                                         "there is no such list");
+    }
+
+    cleanup = ngx_pool_cleanup_add(call->request->pool, sizeof(*lc));
+    if (cleanup == NULL) {
+        return NGX_ERROR;
+    }
+
+    lc = cleanup->data;
+    *lc = (ngx_http_adblock_list_call_t){ .lists = lists,
+                                          .index = index,
+                                          .spec = &conf->specs[index] };
+
+    cleanup->handler = ngx_http_adblock_list_call_cleanup;
+    call->data = lc;
+
+    return NGX_OK;
+}
+
+
+/* Updates the list in the path, or without one all. */
+static ngx_int_t
+ngx_http_adblock_lists_update(ngx_http_adblock_call_t *call)
+{
+    ngx_int_t                     rc;
+    ngx_http_adblock_list_call_t *lc;
+    adb_lists_t                  *lists = ngx_http_adblock_lists();
+    bool force = json_is_true(json_object_get(call->body, "force"));
+
+    rc = call->name.len ? ngx_http_adblock_list_call(call) : NGX_OK;
+    lc = call->data;
+
+    if (call->name.len && lc == NULL) {
+        return rc;
+    }
+
+    for (size_t i = 0; i < adb_lists_conf(lists)->count; i++) {
+        if (lc == NULL || lc->index == i) {
+            adb_lists_update(lists, i, force);
+        }
+    }
+
+    return ngx_http_adblock_api_reply(call, json_pack("{s:b}", "updating", 1));
+}
+
+
+static ngx_int_t
+ngx_http_adblock_list_skipped_work(ngx_http_adblock_call_t *call)
+{
+    adb_error_t                   err;
+    ngx_http_adblock_list_call_t *lc = call->data;
+    json_t *reply = adb_list_skipped_json(lc->lists, lc->index, &err);
+
+    return reply
+               ? ngx_http_adblock_api_reply(call, reply)
+               : ngx_http_adblock_api_fail(call, NGX_HTTP_INTERNAL_SERVER_ERROR,
+                                           "internal", "%s", err.text);
+}
+
+
+static ngx_int_t
+ngx_http_adblock_list_skipped(ngx_http_adblock_call_t *call)
+{
+    ngx_int_t rc = ngx_http_adblock_list_call(call);
+
+    return call->data ? ngx_http_adblock_api_defer(
+               call, ngx_http_adblock_list_skipped_work, NULL)
+                      : rc;
+}
+
+
+static ngx_int_t
+ngx_http_adblock_edit_fail(ngx_http_adblock_call_t *call)
+{
+    static const struct {
+        ngx_uint_t  status;
+        const char *code;
+    } replies[] = {
+        [ADB_EDIT_MALFORMED] = { NGX_HTTP_BAD_REQUEST, "bad_request" },
+        [ADB_EDIT_CONFLICT] = { NGX_HTTP_CONFLICT, "conflict" },
+        [ADB_EDIT_REFUSED] = { 422, "bad_rules" },
+        [ADB_EDIT_FAILED] = { NGX_HTTP_INTERNAL_SERVER_ERROR, "file_error" },
+    };
+
+    ngx_http_adblock_list_call_t *lc = call->data;
+
+    ngx_int_t rc = ngx_http_adblock_api_fail(call, replies[lc->result].status,
+                                             replies[lc->result].code, "%s",
+                                             lc->edit.error.text);
+
+    if (lc->result == ADB_EDIT_REFUSED && lc->edit.faults) {
+        json_object_set(json_object_get(call->json, "error"), "lines",
+                        lc->edit.faults);
+    }
+
+    return rc;
+}
+
+
+/* Replies once the edit is in force, or will not be soon. */
+static ngx_int_t
+ngx_http_adblock_edit_reply(ngx_http_adblock_call_t *call)
+{
+    adb_update_t                  progress = ADB_UPDATE_FAILED;
+    ngx_http_adblock_list_call_t *lc = call->data;
+
+    if (lc->result != ADB_EDIT_DONE) {
+        return ngx_http_adblock_edit_fail(call);
+    }
+
+    if (lc->edit.ticket) {
+        progress = adb_lists_progress(lc->lists, lc->index, lc->edit.ticket);
+        lc->saved_at = lc->saved_at ? lc->saved_at : ngx_current_msec;
+    }
+
+    if (progress == ADB_UPDATE_PENDING
+        && ngx_current_msec - lc->saved_at < NGX_HTTP_ADBLOCK_EDIT_PATIENCE)
+    {
+        return ngx_http_adblock_api_later(call, NGX_HTTP_ADBLOCK_EDIT_POLL,
+                                          ngx_http_adblock_edit_reply);
+    }
+
+    return ngx_http_adblock_api_reply(
+        call, json_pack("{s:s, s:I, s:I, s:b}", "version", lc->edit.version,
+                        "added", (json_int_t) lc->edit.tally.added, "removed",
+                        (json_int_t) lc->edit.tally.removed, "in_force",
+                        progress == ADB_UPDATE_IN_FORCE));
+}
+
+
+static ngx_int_t
+ngx_http_adblock_edit_work(ngx_http_adblock_call_t *call)
+{
+    ngx_http_adblock_list_call_t *lc = call->data;
+
+    lc->result = (call->route->method == NGX_HTTP_PUT ? adb_edit_replace
+                                                      : adb_edit_rules)(
+        &lc->edit, lc->lists, lc->index, call->body);
+
+    return NGX_OK;
+}
+
+
+static ngx_int_t
+ngx_http_adblock_read_work(ngx_http_adblock_call_t *call)
+{
+    json_t                       *reply;
+    ngx_http_adblock_list_call_t *lc = call->data;
+
+    lc->result = adb_edit_read(lc->spec, &reply, &lc->edit.error);
+
+    return lc->result == ADB_EDIT_DONE ? ngx_http_adblock_api_reply(call, reply)
+                                       : ngx_http_adblock_edit_fail(call);
+}
+
+
+/* Reading, replacing, and adding and removing. */
+static ngx_int_t
+ngx_http_adblock_edit(ngx_http_adblock_call_t *call)
+{
+    ngx_int_t                     rc = ngx_http_adblock_list_call(call);
+    ngx_http_adblock_list_call_t *lc = call->data;
+
+    if (lc == NULL) {
+        return rc;
+    }
+
+    if (!lc->spec->editable) {
+        return ngx_http_adblock_api_fail(
+            call, NGX_HTTP_FORBIDDEN, "not_editable",
+            "list \"%s\" is not marked \"editable\"", lc->spec->name);
+    }
+
+    if (call->route->method == NGX_HTTP_GET) {
+        return ngx_http_adblock_api_defer(call, ngx_http_adblock_read_work,
+                                          NULL);
+    }
+
+    return ngx_http_adblock_api_defer(call, ngx_http_adblock_edit_work,
+                                      ngx_http_adblock_edit_reply);
+}
+
+
+ngx_int_t
+ngx_http_adblock_lists_routes(ngx_conf_t *cf)
+{
+    static const ngx_http_adblock_route_t routes[] = {
+        { NGX_HTTP_GET, "/api/lists", ngx_http_adblock_lists_get },
+        { NGX_HTTP_POST, "/api/lists/update", ngx_http_adblock_lists_update },
+        { NGX_HTTP_POST, "/api/lists/*/update", ngx_http_adblock_lists_update },
+        { NGX_HTTP_GET, "/api/lists/*/skipped", ngx_http_adblock_list_skipped },
+        { NGX_HTTP_GET, "/api/lists/*/text", ngx_http_adblock_edit },
+        { NGX_HTTP_PUT, "/api/lists/*/text", ngx_http_adblock_edit },
+        { NGX_HTTP_POST, "/api/lists/*/rules", ngx_http_adblock_edit },
+        { 0 }
+    };
+
+    return ngx_http_adblock_api_add(cf, routes);
+}
