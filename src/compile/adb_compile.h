@@ -53,7 +53,7 @@ adb_status_t adb_compiler_add(adb_compiler_t *compiler, adb_str_t name,
                               const adb_list_handler_t *observer,
                               adb_list_info_t *info, adb_error_t *err);
 
-/* Asks adb_compiler_finish() to tell `handler` of rules' fates. */
+/* Asks adb_compiler_finish() to tell of fates.  Call it before adding. */
 void adb_compiler_watch(adb_compiler_t *compiler, adb_fate_handler_t handler,
                         void *ctx);
 

@@ -132,7 +132,7 @@ adb_method_find(adb_str_t name)
 const char *
 adb_method_name(adb_method_t method)
 {
-    return methods[method].data;
+    return method == ADB_METHOD_UNKNOWN ? "unknown" : methods[method].data;
 }
 
 
@@ -296,7 +296,7 @@ adb_request_parse(adb_request_t *request, const adb_question_t *question,
     }
 
     request->method = question->method.len ? adb_method_find(question->method)
-                                           : ADB_METHOD_GET;
+                                           : ADB_METHOD_UNKNOWN;
     request->tunnel = false;
     request->cautious = false;
 

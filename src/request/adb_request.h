@@ -41,7 +41,8 @@ typedef enum {
     ADB_METHOD_PATCH,
     ADB_METHOD_CONNECT,
     ADB_METHOD_OTHER,
-    ADB_METHOD_COUNT
+    ADB_METHOD_COUNT,
+    ADB_METHOD_UNKNOWN = ADB_METHOD_COUNT /* no $method rule applies */
 } adb_method_t;
 
 
@@ -74,10 +75,10 @@ typedef struct {
 
 /* A request as a person asks about it.  Only `url` is required. */
 typedef struct {
-    adb_str_t url;  /* or "host:port", for a CONNECT */
-    adb_str_t page; /* a URL or a bare host */
-    adb_str_t type; /* a name; by default the extension decides */
-    adb_str_t method;
+    adb_str_t url;    /* or "host:port", for a CONNECT */
+    adb_str_t page;   /* a URL or a bare host */
+    adb_str_t type;   /* a name; by default the extension decides */
+    adb_str_t method; /* unknown by default */
 } adb_question_t;
 
 /* The room that adb_request_parse() needs, and that for any question. */

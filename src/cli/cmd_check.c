@@ -1,0 +1,512 @@
+/*
+ * ngx-adblock check: the verdict on each request, one line for one line, so
+ * that the output can be pasted beside the input.
+ */
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/adb_escape.h"
+#include "cli/cli.h"
+#include "compile/adb_compile.h"
+#include "input/adb_input.h"
+#include "match/adb_match.h"
+#include "report/adb_explain.h"
+#include "report/adb_json.h"
+
+
+#define OUTPUT_BYTES (64 << 10)
+#define MAX_WARNINGS 10 /* for each list */
+
+typedef struct {
+    const char       *argument;
+    adb_list_format_t format;
+} list_t;
+
+typedef struct {
+    list_t         lists[ADB_MAX_LISTS];
+    size_t         list_count;
+    adb_question_t defaults;
+    bool           cautious;
+    bool           explain;
+    bool           json;
+
+    adb_buf_t      bytes;
+    adb_image_t   *image;
+    adb_matcher_t *matcher;
+    adb_buf_t      out;
+    char          *room; /* for one question */
+} check_t;
+
+
+extern const adb_command_t adb_command_check;
+
+
+/* Mistakes are told; what only a browser can do is left to "lint". */
+static void
+warn_of_mistake(void *ctx, const adb_note_t *note)
+{
+    unsigned *count = ctx;
+
+    if (note->kind == ADB_NOTE_INVALID && ++*count <= MAX_WARNINGS) {
+        adb_cli_warn("%s:%u: skipped: %s", note->file, note->line,
+                     note->reason);
+    }
+}
+
+
+/* The one place where an argument becomes a list's text. */
+static adb_status_t
+add_list(adb_compiler_t *compiler, const list_t *list, adb_error_t *err)
+{
+    adb_list_source_t  source = { .name = list->argument, .may_include = true };
+    unsigned           mistakes = 0;
+    adb_list_handler_t observer = { .note = warn_of_mistake, .ctx = &mistakes };
+    adb_status_t       status;
+
+    status = adb_compiler_add(compiler, adb_cstr(list->argument), list->format,
+                              &source, &observer, NULL, err);
+
+    if (mistakes > MAX_WARNINGS) {
+        adb_cli_warn("%s: %u more skipped; \"ngx-adblock lint\" names them",
+                     list->argument, mistakes - MAX_WARNINGS);
+    }
+
+    return status;
+}
+
+
+static adb_status_t
+compile(check_t *check, adb_error_t *err)
+{
+    adb_compiler_t *compiler = adb_compiler_create(err);
+    adb_status_t    status = compiler ? ADB_OK : ADB_ERROR;
+
+    for (size_t i = 0; status == ADB_OK && i < check->list_count; i++) {
+        status = add_list(compiler, &check->lists[i], err);
+    }
+
+    if (status == ADB_OK) {
+        status = adb_compiler_finish(compiler, &check->bytes, err);
+    }
+
+    adb_compiler_free(compiler);
+
+    return status;
+}
+
+
+static adb_status_t
+prepare(check_t *check, adb_error_t *err)
+{
+    if (compile(check, err) != ADB_OK) {
+        return ADB_ERROR;
+    }
+
+    check->image = adb_image_open_trusted(adb_buf_str(&check->bytes), err);
+
+    if (check->image == NULL) {
+        return ADB_ERROR;
+    }
+
+    check->matcher = adb_matcher_create(check->image, ADB_MATCHER_LAZY, err);
+
+    return check->matcher ? ADB_OK : ADB_ERROR;
+}
+
+
+static void
+add_number(adb_buf_t *out, uint32_t n)
+{
+    char  digits[sizeof("4294967295")];
+    char *end = digits + sizeof(digits), *p = end;
+
+    do {
+        *--p = (char) ('0' + n % 10);
+    } while (n /= 10);
+
+    adb_buf_append(out, p, (size_t) (end - p));
+}
+
+
+static void
+add_rule(adb_buf_t *out, adb_str_t text, adb_str_t file, uint32_t line)
+{
+    adb_escape_text(out, text);
+    adb_buf_add_char(out, '\t');
+    adb_escape_text(out, file);
+    adb_buf_add_char(out, ':');
+    add_number(out, line);
+}
+
+
+static void
+print_verdict(check_t *check, const adb_request_t *request)
+{
+    adb_verdict_t    verdict;
+    adb_image_rule_t rule;
+
+    adb_match(check->matcher, request, ADB_ALL_LISTS, &verdict);
+
+    if (verdict.rule == ADB_NO_RULE) {
+        adb_buf_add(&check->out, ADB_STR("allow\t\t\n"));
+        return;
+    }
+
+    rule = adb_image_rule(check->image, verdict.rule);
+    adb_buf_add(&check->out,
+                verdict.blocked ? ADB_STR("block\t") : ADB_STR("allow\t"));
+    add_rule(&check->out, rule.text, rule.file, rule.line);
+    adb_buf_add_char(&check->out, '\n');
+}
+
+
+static adb_str_t
+field(const json_t *object, const char *name)
+{
+    return adb_json_str(json_object_get(object, name));
+}
+
+
+/* Adds a line of an explanation, unless `value` is empty. */
+static void
+add_fact(adb_buf_t *out, const char *name, adb_str_t value, const char *remark)
+{
+    if (value.len) {
+        adb_buf_printf(out, "\t%s\t", name);
+        adb_escape_text(out, value);
+        adb_buf_printf(out, "%s\n", remark);
+    }
+}
+
+
+static void
+add_assumptions(adb_buf_t *out, const json_t *request)
+{
+    adb_str_t page = field(request, "page");
+    bool      tunnel = json_is_true(json_object_get(request, "tunnel"));
+
+    add_fact(out, "url", field(request, "url"), tunnel ? " (a tunnel)" : "");
+    add_fact(out, "page", page.len ? page : ADB_STR("unknown"), "");
+    add_fact(out, "type", field(request, "type"), "");
+    add_fact(out, "party", field(request, "party"),
+             page.len ? "-party" : "-party (guessed)");
+}
+
+
+static void
+add_match(adb_buf_t *out, const json_t *match)
+{
+    adb_buf_printf(out, "\t%s\t", field(match, "outcome").data);
+    add_rule(out, field(match, "rule"), field(match, "file"),
+             (uint32_t) json_integer_value(json_object_get(match, "line")));
+    adb_buf_printf(out, "\t%s\n", field(match, "why").data);
+}
+
+
+static void
+add_explanation(adb_buf_t *out, const json_t *answer)
+{
+    json_int_t omitted =
+        json_integer_value(json_object_get(answer, "matches_omitted"));
+    json_t *item;
+    size_t  i;
+
+    add_assumptions(out, json_object_get(answer, "request"));
+
+    json_array_foreach(json_object_get(answer, "matches"), i, item)
+    {
+        add_match(out, item);
+    }
+
+    if (omitted) {
+        adb_buf_printf(out, "\tomitted\t%lld more rules\n", omitted);
+    }
+
+    add_fact(out, "redirect", field(answer, "redirect"), "");
+    add_fact(out, "rewritten", field(answer, "rewritten_url"), "");
+
+    json_array_foreach(json_object_get(answer, "csp"), i, item)
+    {
+        add_fact(out, "csp", adb_json_str(item), "");
+    }
+
+    add_fact(out, "reason", field(answer, "reason"), "");
+}
+
+
+/* Takes `answer`, which is NULL when memory has run out. */
+static void
+print_answer(check_t *check, json_t *answer)
+{
+    char *text = NULL;
+
+    if (answer && !check->json) {
+        add_explanation(&check->out, answer);
+
+    } else if (answer && (text = json_dumps(answer, JSON_COMPACT))) {
+        adb_buf_printf(&check->out, "%s\n", text);
+
+    } else {
+        check->out.failed = true;
+    }
+
+    free(text);
+    json_decref(answer);
+}
+
+
+/* `line` is 0 for an argument. */
+static void
+print_invalid(check_t *check, const char *problem, uint64_t line, adb_str_t url)
+{
+    if (line) {
+        adb_cli_warn("line %llu: %s", (unsigned long long) line, problem);
+
+    } else {
+        adb_cli_warn("%.*s: %s", ADB_FMT(adb_str_head(url, 200)), problem);
+    }
+
+    if (check->json) {
+        print_answer(check, json_pack("{ssss}", "verdict", "invalid", "reason",
+                                      problem));
+    } else {
+        adb_buf_add(&check->out, ADB_STR("invalid\t\t\n"));
+    }
+}
+
+
+static void
+ask(check_t *check, const adb_question_t *question, uint64_t line)
+{
+    adb_request_t request;
+    const char   *problem = adb_request_parse(&request, question, check->room);
+
+    if (problem) {
+        print_invalid(check, problem, line, question->url);
+        return;
+    }
+
+    request.cautious = check->cautious;
+
+    if (!check->json) {
+        print_verdict(check, &request);
+    }
+
+    if (check->json || check->explain) {
+        print_answer(check,
+                     adb_explain(check->matcher, &request, ADB_ALL_LISTS));
+    }
+}
+
+
+/* False once nothing more can be written, which main() reports. */
+static bool
+flush(check_t *check)
+{
+    size_t len = check->out.len;
+
+    check->out.len = 0;
+
+    return !check->out.failed
+           && (len == 0 || fwrite(check->out.data, 1, len, stdout) == len)
+           && fflush(stdout) == 0;
+}
+
+
+static inline adb_str_t
+next_column(adb_str_t *line, adb_str_t otherwise)
+{
+    adb_str_t column = adb_str_trim(adb_str_cut(line, '\t'));
+
+    return column.len ? column : otherwise;
+}
+
+
+static void
+ask_line(check_t *check, const adb_input_line_t *line)
+{
+    adb_str_t      rest = line->text;
+    adb_question_t question = check->defaults;
+
+    if (line->too_long) {
+        print_invalid(check, "the line is too long", line->number, rest);
+        return;
+    }
+
+    question.url = next_column(&rest, question.url);
+    question.page = next_column(&rest, question.page);
+    question.type = next_column(&rest, question.type);
+
+    ask(check, &question, line->number);
+}
+
+
+/* Answers before it waits, so that another program can converse with it. */
+static adb_status_t
+ask_input(check_t *check, adb_error_t *err)
+{
+    adb_input_t     *in = adb_input_open("-", err);
+    adb_status_t     status = in ? ADB_OK : ADB_ERROR;
+    adb_input_line_t line;
+
+    while (status == ADB_OK) {
+        if ((check->out.len >= OUTPUT_BYTES || !adb_input_has_line(in))
+            && !flush(check))
+        {
+            break;
+        }
+
+        status = adb_input_line(in, &line, err);
+
+        if (status != ADB_OK || line.text.data == NULL) {
+            break;
+        }
+
+        ask_line(check, &line);
+    }
+
+    adb_input_close(in);
+
+    return status;
+}
+
+
+static adb_status_t
+answer_all(check_t *check, char **urls, adb_error_t *err)
+{
+    adb_question_t question = check->defaults;
+    adb_status_t   status = *urls ? ADB_OK : ask_input(check, err);
+
+    for (; *urls; urls++) {
+        question.url = adb_str_trim(adb_cstr(*urls));
+        ask(check, &question, 0);
+    }
+
+    (void) flush(check);
+
+    return check->out.failed ? adb_fail_memory(err) : status;
+}
+
+
+static bool
+take_option(check_t *check, int option)
+{
+    switch (option) {
+    case 'l':
+    case 'k':
+        if (check->list_count == ADB_MAX_LISTS) {
+            adb_cli_warn("more than %d lists", ADB_MAX_LISTS);
+            return false;
+        }
+
+        check->lists[check->list_count++] =
+            (list_t){ optarg, option == 'k' ? ADB_FORMAT_KEYWORDS
+                                            : ADB_FORMAT_ADBLOCK };
+        return true;
+
+    case 'p':
+        check->defaults.page = adb_cstr(optarg);
+        return true;
+
+    case 't':
+        check->defaults.type = adb_cstr(optarg);
+        return true;
+
+    case 'm':
+        check->defaults.method = adb_cstr(optarg);
+        return true;
+
+    default:
+        check->cautious |= option == 'c';
+        check->explain |= option == 'e';
+        check->json |= option == 'j';
+        return option != '?';
+    }
+}
+
+
+static int
+parse_arguments(check_t *check, int argc, char **argv)
+{
+    static const struct option options[] = {
+        { "list", required_argument, NULL, 'l' },
+        { "keywords", required_argument, NULL, 'k' },
+        { "page", required_argument, NULL, 'p' },
+        { "type", required_argument, NULL, 't' },
+        { "method", required_argument, NULL, 'm' },
+        { "cautious", no_argument, NULL, 'c' },
+        { "explain", no_argument, NULL, 'e' },
+        { "json", no_argument, NULL, 'j' },
+        { 0 }
+    };
+    adb_question_t trial;
+    adb_request_t  request;
+    const char    *problem;
+    int            option;
+
+    while ((option = getopt_long(argc, argv, "l:k:", options, NULL)) != -1) {
+        if (!take_option(check, option)) {
+            return adb_cli_usage(&adb_command_check, NULL);
+        }
+    }
+
+    if (check->list_count == 0) {
+        return adb_cli_usage(&adb_command_check, "name a list with -l or -k");
+    }
+
+    /* A bad --page or --type would spoil every request, so say it once. */
+    trial = check->defaults;
+    trial.url = ADB_STR("http://localhost/");
+    problem = adb_request_parse(&request, &trial, check->room);
+
+    return problem ? adb_cli_usage(&adb_command_check, "%s", problem)
+                   : ADB_EXIT_OK;
+}
+
+
+static int
+run(int argc, char **argv)
+{
+    check_t     check = { .room = malloc(ADB_QUESTION_MAX_ROOM) };
+    adb_error_t err;
+    int         code = check.room ? parse_arguments(&check, argc, argv)
+                                  : adb_cli_fail("out of memory");
+
+    if (code == ADB_EXIT_OK
+        && (prepare(&check, &err) != ADB_OK
+            || answer_all(&check, argv + optind, &err) != ADB_OK))
+    {
+        code = adb_cli_fail("%s", err.text);
+    }
+
+    adb_matcher_free(check.matcher);
+    adb_image_close(check.image);
+    adb_buf_free(&check.bytes);
+    adb_buf_free(&check.out);
+    free(check.room);
+
+    return code;
+}
+
+
+const adb_command_t adb_command_check = {
+    .name = "check",
+    .summary = "tell whether lists block a request, and by which rule",
+    .synopsis = "-l LIST... [--page URL] [--type TYPE] [--explain] [URL...]",
+    .help =
+        "Prints block, allow or invalid, the rule, and its file:line.\n"
+        "With no URL, reads lines of url[<tab>page[<tab>type]].\n"
+        "A URL is http, https, ws or wss; host:port asks about a CONNECT.\n"
+        "\n"
+        "  -l, --list FILE      Adblock, hosts or domain list; repeats\n"
+        "  -k, --keywords FILE  keyword list; repeats\n"
+        "      --page URL       the page that makes the request\n"
+        "      --type TYPE      script, image, document, xhr and so on\n"
+        "                       (default: by the URL's extension)\n"
+        "      --method METHOD  without it, no $method rule applies\n"
+        "      --cautious       take an unknown page for first-party\n"
+        "      --explain        add every matching rule, and what is assumed\n"
+        "      --json           print each explanation as one line of JSON\n",
+    .run = run,
+};

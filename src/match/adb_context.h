@@ -1,0 +1,68 @@
+/*
+ * A request's circumstances, against which rules' options are tested: its
+ * type, method, party and domains.  Whatever is costly is worked out when a
+ * rule first asks for it, and is kept until the next request.
+ */
+
+#ifndef ADB_CONTEXT_H
+#define ADB_CONTEXT_H
+
+#include "match/adb_format.h"
+#include "match/adb_regexes.h"
+#include "request/adb_request.h"
+#include "request/adb_site.h"
+
+
+#define ADB_MAX_LABELS ((ADB_HOST_MAX + 1) / 2)
+
+#define ADB_PARTY_FLAGS                                                        \
+    (ADB_RULE_FIRST_PARTY | ADB_RULE_THIRD_PARTY | ADB_RULE_STRICT_FIRST       \
+     | ADB_RULE_STRICT_THIRD)
+
+
+/* A host and the domains above it, longest first. */
+typedef struct {
+    adb_str_t host;
+    size_t    count; /* 0 until the arrays are filled */
+    uint8_t   starts[ADB_MAX_LABELS];
+    uint64_t  hashes[ADB_MAX_LABELS];
+} adb_suffixes_t;
+
+typedef enum {
+    ADB_PARTY_UNTOLD,
+    ADB_PARTY_FIRST,
+    ADB_PARTY_THIRD
+} adb_party_t;
+
+typedef struct {
+    const adb_image_t *image;
+    adb_sites_t       *sites;
+    adb_regexes_t     *regexes;
+
+    const adb_request_t *request;
+    adb_list_set_t       lists;
+    adb_party_t          party;
+    adb_suffixes_t       host;
+    adb_suffixes_t       page; /* its host is empty when it is unknown */
+} adb_context_t;
+
+
+/* Turns to `request`, which lasts until the next call. */
+void adb_context_begin(adb_context_t *context, const adb_request_t *request,
+                       adb_list_set_t lists);
+
+/* Fills in the arrays, if that has not been done. */
+void adb_suffixes_fill(adb_suffixes_t *suffixes);
+
+/* The party, or the guess at it when the page is unknown. */
+adb_party_t adb_context_party(adb_context_t *context);
+
+/* Whether a rule's method, domains and party admit the request. */
+bool adb_context_admits(adb_context_t *context, const adb_options_t *options);
+
+/* Whether rule `bad` is a badfilter of `rule`, for requests that match both. */
+bool adb_rule_repeats(const adb_image_t *image, adb_rule_id_t bad,
+                      adb_rule_id_t rule);
+
+
+#endif /* ADB_CONTEXT_H */

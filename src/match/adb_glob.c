@@ -1,0 +1,179 @@
+/*
+ * Matches patterns without backtracking.  The pieces between stars are fixed
+ * in length, so the leftmost place for each leaves the most room for the rest.
+ */
+
+#include "match/adb_glob.h"
+
+#include "request/adb_bytes.h"
+
+
+#define NOWHERE SIZE_MAX
+
+
+/* The zero after the URL is one too. */
+static inline bool
+is_separator(char c)
+{
+    return !adb_is_alpha(c) && !adb_is_digit(c) && c != '_' && c != '-'
+           && c != '.' && c != '%';
+}
+
+
+static inline bool
+piece_is_at(const adb_subject_t *subject, adb_str_t piece, uint32_t flags,
+            size_t at)
+{
+    const char *url =
+        flags & ADB_RULE_MATCH_CASE ? subject->exact : subject->lower;
+
+    if (at > subject->len || piece.len > subject->len + 1 - at) {
+        return false;
+    }
+
+    for (size_t i = 0; i < piece.len; i += ADB_BYTES) {
+        uint32_t differ = adb_bytes_mask(adb_bytes_load(piece.data + i)
+                                         != adb_bytes_load(url + at + i));
+
+        differ &= (1u << adb_min(piece.len - i, ADB_BYTES)) - 1;
+
+        for (; differ; differ &= differ - 1) {
+            size_t k = i + (size_t) __builtin_ctz(differ);
+
+            if (piece.data[k] != '^' || !is_separator(url[at + k])) {
+                return false;
+            }
+        }
+    }
+
+    return true;
+}
+
+
+static inline bool
+starts_label(const adb_subject_t *subject, size_t at)
+{
+    return at == subject->host_start
+           || (at > subject->host_start && at < subject->host_end
+               && subject->exact[at - 1] == '.');
+}
+
+
+bool
+adb_glob_matches_at(const adb_subject_t *subject, adb_str_t pattern,
+                    uint32_t flags, size_t at)
+{
+    return piece_is_at(subject, pattern, flags, at)
+           && (!(flags & ADB_RULE_ANCHOR_START) || at == 0)
+           && (!(flags & ADB_RULE_ANCHOR_HOST) || starts_label(subject, at))
+           && (!(flags & ADB_RULE_ANCHOR_END)
+               || at + pattern.len >= subject->len);
+}
+
+
+/* Where, of the next places, the URL has the piece's byte `k`. */
+static inline adb_truths_t
+has_byte(const adb_subject_t *subject, adb_str_t piece, size_t k, size_t at)
+{
+    unsigned char c = (unsigned char) adb_lower(piece.data[k]);
+
+    return (adb_bytes_load(subject->lower + at + k) == c)
+           | (signed char) -(c == '^');
+}
+
+
+/* The first place from `from` on, sieved by three of the piece's bytes. */
+static size_t
+find_piece(const adb_subject_t *subject, adb_str_t piece, uint32_t flags,
+           size_t from)
+{
+    for (size_t at = from; at + piece.len <= subject->len + 1; at += ADB_BYTES)
+    {
+        uint32_t places =
+            adb_bytes_mask(has_byte(subject, piece, 0, at)
+                           & has_byte(subject, piece, piece.len / 2, at)
+                           & has_byte(subject, piece, piece.len - 1, at));
+
+        for (; places; places &= places - 1) {
+            size_t place = at + (size_t) __builtin_ctz(places);
+
+            if (piece_is_at(subject, piece, flags, place)) {
+                return place;
+            }
+        }
+    }
+
+    return NOWHERE;
+}
+
+
+/* The first place from `from` on where `piece` matches, anchors and all. */
+static size_t
+place_piece(const adb_subject_t *subject, adb_str_t piece, uint32_t flags,
+            size_t from)
+{
+    size_t last = from;
+
+    if (flags & ADB_RULE_ANCHOR_END) {
+        from = adb_max(from, subject->len - adb_min(piece.len, subject->len));
+        last = subject->len + 1 - adb_min(piece.len, subject->len + 1);
+
+    } else if (flags & ADB_RULE_ANCHOR_HOST) {
+        from = subject->host_start;
+        last = subject->host_end;
+
+    } else if (!(flags & ADB_RULE_ANCHOR_START) && piece.len > 0) {
+        return find_piece(subject, piece, flags, from);
+    }
+
+    for (size_t at = from; at <= last; at++) {
+        if ((!(flags & ADB_RULE_ANCHOR_HOST) || starts_label(subject, at))
+            && adb_glob_matches_at(subject, piece, flags, at))
+        {
+            return at;
+        }
+    }
+
+    return NOWHERE;
+}
+
+
+bool
+adb_glob_matches(const adb_subject_t *subject, adb_str_t pattern,
+                 uint32_t flags)
+{
+    size_t at = 0;
+
+    do {
+        adb_str_t piece = adb_str_cut(&pattern, '*');
+
+        at =
+            place_piece(subject, piece,
+                        pattern.len ? flags & ~ADB_RULE_ANCHOR_END : flags, at);
+
+        if (at == NOWHERE) {
+            return false;
+        }
+
+        at += piece.len;
+        flags &= ~(ADB_RULE_ANCHOR_START | ADB_RULE_ANCHOR_HOST);
+    } while (pattern.len);
+
+    return true;
+}
+
+
+bool
+adb_labels_match(adb_str_t host, adb_str_t pattern)
+{
+    while (host.len && pattern.len) {
+        adb_str_t label = adb_str_cut(&host, '.');
+        adb_str_t wanted = adb_str_cut(&pattern, '.');
+
+        if (!adb_str_eq(wanted, ADB_STR("*")) && !adb_str_eq(wanted, label)) {
+            return false;
+        }
+    }
+
+    return host.len == 0 && pattern.len == 0;
+}

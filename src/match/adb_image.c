@@ -1,0 +1,383 @@
+/*
+ * Opens images.  Bytes from a file may be damaged or forged, so a checksum is
+ * not enough: every offset, index and enum is checked here, once, and the
+ * matcher then trusts them all.
+ */
+
+#include "match/adb_image.h"
+
+#include <stdlib.h>
+
+#include "match/adb_format.h"
+
+
+static const size_t item_sizes[ADB_SECTION_COUNT] = {
+    [ADB_SECTION_TEXT] = 1,
+    [ADB_SECTION_RULES] = sizeof(adb_stored_rule_t),
+    [ADB_SECTION_OPTIONS] = sizeof(adb_options_t),
+    [ADB_SECTION_DOMAINS] = sizeof(uint64_t),
+    [ADB_SECTION_REGEXES] = sizeof(adb_stored_regex_t),
+    [ADB_SECTION_LISTS] = sizeof(adb_stored_list_t),
+    [ADB_SECTION_KEYWORDS] = 1,
+};
+
+
+static uint32_t
+count(const adb_header_t *header, adb_section_t section)
+{
+    return (uint32_t) (header->sections[section].len / item_sizes[section]);
+}
+
+
+static const void *
+locate(const adb_header_t *header, adb_span_t span)
+{
+    return (const char *) header + span.at;
+}
+
+
+static bool
+is_array(const adb_header_t *header, adb_span_t span, size_t item_size)
+{
+    return span.at % 8 == 0 && span.len % item_size == 0
+           && (uint64_t) span.at + span.len <= header->size;
+}
+
+
+static bool
+is_text(const adb_header_t *header, uint64_t at, uint32_t len)
+{
+    return at + len + ADB_TEXT_PADDING <= count(header, ADB_SECTION_TEXT);
+}
+
+
+static bool
+is_table_size(size_t n)
+{
+    return n >= 2 && (n & (n - 1)) == 0;
+}
+
+
+static bool
+map_table(adb_table_t *table, const adb_header_t *header,
+          const adb_stored_table_t *stored)
+{
+    size_t words = stored->filter.len / sizeof(uint32_t);
+    size_t buckets = stored->starts.len / sizeof(uint32_t) - 1;
+
+    if (stored->entries.len == 0) {
+        return true;
+    }
+
+    if (!is_array(header, stored->filter, sizeof(uint32_t))
+        || !is_array(header, stored->starts, sizeof(uint32_t))
+        || !is_array(header, stored->entries, sizeof(adb_entry_t))
+        || !is_table_size(words) || !is_table_size(buckets))
+    {
+        return false;
+    }
+
+    table->filter = locate(header, stored->filter);
+    table->starts = locate(header, stored->starts);
+    table->entries = locate(header, stored->entries);
+    table->filter_shift = adb_index_shift(words);
+    table->bucket_shift = adb_index_shift(buckets);
+
+    return true;
+}
+
+
+static bool
+map_image(adb_image_t *image, const adb_header_t *header)
+{
+    const adb_span_t   *sections = header->sections;
+    adb_image_health_t *health = &image->health;
+
+    for (size_t i = 0; i < ADB_SECTION_COUNT; i++) {
+        if (!is_array(header, sections[i], item_sizes[i])) {
+            return false;
+        }
+    }
+
+    for (size_t i = 0; i < ADB_TABLE_COUNT; i++) {
+        if (!map_table(&image->tables[i], header, &header->tables[i])) {
+            return false;
+        }
+    }
+
+    image->text = locate(header, sections[ADB_SECTION_TEXT]);
+    image->rules = locate(header, sections[ADB_SECTION_RULES]);
+    image->options = locate(header, sections[ADB_SECTION_OPTIONS]);
+    image->domains = locate(header, sections[ADB_SECTION_DOMAINS]);
+    image->regexes = locate(header, sections[ADB_SECTION_REGEXES]);
+    image->lists = locate(header, sections[ADB_SECTION_LISTS]);
+
+    health->bytes = header->size;
+    health->checksum = header->checksum;
+    health->lists = count(header, ADB_SECTION_LISTS);
+    health->rules = count(header, ADB_SECTION_RULES);
+    health->regexes = count(header, ADB_SECTION_REGEXES);
+    health->largest_bucket = header->largest_bucket;
+    memcpy(health->tiers, header->tiers, sizeof(health->tiers));
+
+    return health->lists <= ADB_MAX_LISTS
+           && adb_keyword_set_open(
+                  &image->keywords,
+                  adb_str(locate(header, sections[ADB_SECTION_KEYWORDS]),
+                          sections[ADB_SECTION_KEYWORDS].len),
+                  health->rules, NULL)
+                  == ADB_OK;
+}
+
+
+static bool
+check_domain_set(const adb_image_t *image, const adb_header_t *header,
+                 const adb_domain_set_t *set)
+{
+    if ((uint64_t) set->first + set->regexes + set->names
+        > count(header, ADB_SECTION_DOMAINS))
+    {
+        return false;
+    }
+
+    for (uint32_t i = 0; i < set->regexes; i++) {
+        if (image->domains[set->first + i] >> 1 >= image->health.regexes) {
+            return false;
+        }
+    }
+
+    return true;
+}
+
+
+static bool
+check_options(const adb_image_t *image, const adb_header_t *header,
+              const adb_options_t *o)
+{
+    uint32_t regexes = image->health.regexes;
+
+    return o->list < image->health.lists && o->form <= ADB_FORM_KEYWORD
+           && o->action <= ADB_ACTION_CSP && o->standin < ADB_STANDIN_COUNT
+           && o->param_kind <= ADB_PARAM_REGEX
+           && (o->form != ADB_FORM_REGEX || o->regex < regexes)
+           && (o->param_kind != ADB_PARAM_REGEX || o->param_regex < regexes)
+           && is_text(header, o->file.at, o->file.len)
+           && is_text(header, o->value.at, o->value.len)
+           && is_text(header, o->param.at, o->param.len)
+           && check_domain_set(image, header, &o->from)
+           && check_domain_set(image, header, &o->to);
+}
+
+
+static bool
+check_rule(const adb_image_t *image, const adb_header_t *header,
+           const adb_stored_rule_t *rule)
+{
+    return rule->options < count(header, ADB_SECTION_OPTIONS)
+           && is_text(header, rule->text, rule->text_len)
+           && is_text(header,
+                      (uint64_t) rule->text
+                          + image->options[rule->options].pattern_at,
+                      rule->pattern_len);
+}
+
+
+static bool
+check_table(const adb_image_t *image, const adb_table_t *table,
+            const adb_stored_table_t *stored)
+{
+    size_t entries = stored->entries.len / sizeof(adb_entry_t);
+    size_t buckets = stored->starts.len / sizeof(uint32_t) - 1;
+    bool   ok = true;
+
+    if (entries == 0) {
+        return true;
+    }
+
+    for (size_t i = 0; i < buckets; i++) {
+        ok &= table->starts[i] <= table->starts[i + 1];
+    }
+
+    for (size_t i = 0; i < entries; i++) {
+        ok &= table->entries[i].rule < image->health.rules;
+    }
+
+    return ok && table->starts[buckets] == entries;
+}
+
+
+static bool
+check_image(const adb_image_t *image, const adb_header_t *header)
+{
+    bool ok = true;
+
+    for (uint32_t i = 0; ok && i < image->health.lists; i++) {
+        ok = is_text(header, image->lists[i].name.at, image->lists[i].name.len);
+    }
+
+    for (uint32_t i = 0; ok && i < image->health.regexes; i++) {
+        adb_span_t source = image->regexes[i].source;
+
+        ok = is_text(header, source.at, source.len);
+    }
+
+    for (uint32_t i = 0; ok && i < count(header, ADB_SECTION_OPTIONS); i++) {
+        ok = check_options(image, header, &image->options[i]);
+    }
+
+    for (uint32_t i = 0; ok && i < image->health.rules; i++) {
+        ok = check_rule(image, header, &image->rules[i]);
+    }
+
+    for (uint32_t i = 0; ok && i < ADB_TABLE_COUNT; i++) {
+        ok = check_table(image, &image->tables[i], &header->tables[i]);
+    }
+
+    return ok;
+}
+
+
+static adb_status_t
+check_header(adb_str_t bytes, bool trusted, adb_error_t *err)
+{
+    const adb_header_t *header = (const void *) bytes.data;
+
+    assert((uintptr_t) bytes.data % 8 == 0);
+
+    if (bytes.len < sizeof(*header) || header->magic != ADB_IMAGE_MAGIC) {
+        return adb_fail(err, "not a rule image");
+    }
+
+    if (header->version != ADB_IMAGE_VERSION) {
+        return adb_fail(err, "the rule image has version %u, not %u",
+                        header->version, ADB_IMAGE_VERSION);
+    }
+
+    if (header->size != bytes.len) {
+        return adb_fail(err, "the rule image has %zu bytes, not %u", bytes.len,
+                        header->size);
+    }
+
+    if (!trusted && header->checksum != adb_image_checksum(bytes)) {
+        return adb_fail(err, "the rule image fails its checksum");
+    }
+
+    return ADB_OK;
+}
+
+
+static adb_image_t *
+open_image(adb_str_t bytes, bool trusted, adb_error_t *err)
+{
+    const adb_header_t *header = (const void *) bytes.data;
+    adb_image_t        *image;
+
+    if (check_header(bytes, trusted, err) != ADB_OK) {
+        return NULL;
+    }
+
+    image = calloc(1, sizeof(*image));
+
+    if (image == NULL) {
+        (void) adb_fail_memory(err);
+        return NULL;
+    }
+
+    if (!map_image(image, header) || !(trusted || check_image(image, header))) {
+        (void) adb_fail(err, "the rule image is malformed");
+        free(image);
+        return NULL;
+    }
+
+    return image;
+}
+
+
+adb_image_t *
+adb_image_open(adb_str_t bytes, adb_error_t *err)
+{
+    return open_image(bytes, false, err);
+}
+
+
+adb_image_t *
+adb_image_open_trusted(adb_str_t bytes, adb_error_t *err)
+{
+    return open_image(bytes, true, err);
+}
+
+
+void
+adb_image_close(adb_image_t *image)
+{
+    free(image);
+}
+
+
+const adb_image_health_t *
+adb_image_health(const adb_image_t *image)
+{
+    return &image->health;
+}
+
+
+adb_image_list_t
+adb_image_list(const adb_image_t *image, uint32_t list)
+{
+    const adb_stored_list_t *stored = &image->lists[list];
+
+    assert(list < image->health.lists);
+
+    return (adb_image_list_t){
+        .name = adb_image_text(image, stored->name),
+        .rules = stored->rules,
+        .skipped = stored->skipped,
+        .browser = stored->browser,
+    };
+}
+
+
+adb_image_rule_t
+adb_image_rule(const adb_image_t *image, adb_rule_id_t rule)
+{
+    const adb_stored_rule_t *stored;
+    const adb_options_t     *options;
+
+    assert(rule < image->health.rules);
+
+    stored = &image->rules[rule];
+    options = &image->options[stored->options];
+
+    return (adb_image_rule_t){
+        .text = adb_str(image->text + stored->text, stored->text_len),
+        .list_name = adb_image_text(image, image->lists[options->list].name),
+        .file = adb_image_text(image, options->file),
+        .line = stored->line,
+        .list = options->list,
+    };
+}
+
+
+bool
+adb_image_find_list(const adb_image_t *image, adb_str_t name, uint32_t *list)
+{
+    for (uint32_t i = 0; i < image->health.lists; i++) {
+        if (adb_str_eq(adb_image_text(image, image->lists[i].name), name)) {
+            *list = i;
+            return true;
+        }
+    }
+
+    return false;
+}
+
+
+const char *
+adb_tier_name(adb_tier_t tier)
+{
+    static const char *const names[ADB_TIER_COUNT] = {
+        "host", "shortcut", "short_shortcut", "page", "special", "keyword"
+    };
+
+    return names[tier];
+}

@@ -1,0 +1,69 @@
+/* Makes and frees matchers.  All that matching needs is allocated here. */
+
+#include "match/adb_matcher.h"
+
+#include <stdlib.h>
+
+
+static bool
+equip(adb_matcher_t *matcher, const adb_image_t *image, unsigned options)
+{
+    size_t rules = image->health.rules;
+
+    matcher->image = image;
+    matcher->scan = adb_subject_scanner(options & ADB_MATCHER_PORTABLE);
+    matcher->context.image = image;
+    matcher->context.sites = adb_sites_create();
+    matcher->context.regexes =
+        adb_regexes_create(image, options & ADB_MATCHER_LAZY);
+
+    /* A rule can be found for the request and for its page; so can a keyword.
+     */
+    matcher->found = reallocarray(NULL, 2 * rules + 1, sizeof(adb_found_t));
+    matcher->trail = reallocarray(NULL, rules + 1, sizeof(adb_rule_id_t));
+    matcher->tried = calloc(rules / 64 + 1, sizeof(uint64_t));
+    matcher->found_count = 0;
+    matcher->trail_count = 0;
+
+    return matcher->context.sites && matcher->context.regexes && matcher->found
+           && matcher->trail && matcher->tried;
+}
+
+
+adb_matcher_t *
+adb_matcher_create(const adb_image_t *image, unsigned options, adb_error_t *err)
+{
+    /* Not cleared, so that pages of scratch space stay out of memory. */
+    adb_matcher_t *matcher = malloc(sizeof(*matcher));
+
+    if (matcher == NULL || !equip(matcher, image, options)) {
+        adb_matcher_free(matcher);
+        (void) adb_fail_memory(err);
+        return NULL;
+    }
+
+    return matcher;
+}
+
+
+void
+adb_matcher_free(adb_matcher_t *matcher)
+{
+    if (matcher == NULL) {
+        return;
+    }
+
+    adb_sites_free(matcher->context.sites);
+    adb_regexes_free(matcher->context.regexes);
+    free(matcher->found);
+    free(matcher->trail);
+    free(matcher->tried);
+    free(matcher);
+}
+
+
+const adb_image_t *
+adb_matcher_image(const adb_matcher_t *matcher)
+{
+    return matcher->image;
+}

@@ -1,0 +1,71 @@
+/*
+ * The inside of a matcher, for src/match and for explaining.  A request is
+ * judged in two steps:
+ *
+ *     adb_lookup.c    finds every rule that matches: the tables nominate, and
+ *                     adb_glob.c and adb_context.c decide
+ *     adb_verdict.c   settles which of those count
+ *
+ * So precedence is never the index's concern, and the verdict does not depend
+ * on the order in which rules are found.
+ */
+
+#ifndef ADB_MATCHER_H
+#define ADB_MATCHER_H
+
+#include "match/adb_context.h"
+#include "match/adb_match.h"
+#include "match/adb_subject.h"
+
+
+typedef enum {
+    ADB_OUTCOME_IDLE,       /* it has nothing to act on */
+    ADB_OUTCOME_WON,        /* it is the verdict's rule */
+    ADB_OUTCOME_APPLIED,    /* its stand-in, policy or stripping is used */
+    ADB_OUTCOME_REDUNDANT,  /* another rule does the same */
+    ADB_OUTCOME_OVERRIDDEN, /* by an exception */
+    ADB_OUTCOME_OUTRANKED,  /* an exception, by an important rule */
+    ADB_OUTCOME_DISABLED    /* by a badfilter */
+} adb_outcome_t;
+
+typedef struct {
+    const adb_options_t *options;
+    adb_rule_id_t        rule;
+    uint8_t              outcome;
+    bool                 on_page; /* it matches the page, not the request */
+} adb_found_t;
+
+/* The arrays are sized for the worst case; little of them is ever touched. */
+struct adb_matcher_s {
+    const adb_image_t *image;
+    adb_scanner_t      scan;
+    adb_context_t      context;
+
+    adb_found_t *found; /* of the latest request */
+    size_t       found_count;
+
+    /* The rules that one lookup has tried in full: as bits, and as a list. */
+    uint64_t      *tried;
+    adb_rule_id_t *trail;
+    size_t         trail_count;
+
+    adb_subject_t subject;
+    adb_hit_t     hits[ADB_SCAN_ROOM];
+};
+
+
+/* Each adds to matcher->found, for the request in matcher->context. */
+void adb_lookup_request(adb_matcher_t *matcher);
+void adb_lookup_page(adb_matcher_t *matcher);
+void adb_lookup_keyword(adb_matcher_t *matcher);
+
+/* adb_match(), but also finding the rules that cannot alter the verdict. */
+void adb_match_thoroughly(adb_matcher_t *matcher, const adb_request_t *request,
+                          adb_list_set_t lists, adb_verdict_t *verdict);
+
+/* adb_match_strip(), by the rules with these options alone unless NULL. */
+size_t adb_match_strip_by(adb_matcher_t *matcher, const adb_options_t *only,
+                          adb_str_t query, char *out);
+
+
+#endif /* ADB_MATCHER_H */

@@ -1,0 +1,450 @@
+/*
+ * Settles a verdict from the rules that match.  From weakest to strongest:
+ *
+ *     a rule  <  an exception  <  an important rule  <  an important exception
+ *
+ * and a badfilter removes any of them.  Badfilters are looked up like other
+ * rules, so one acts only for clients who have its list, and only for the
+ * types and domains that it names.
+ */
+
+#include "match/adb_matcher.h"
+#include "rules/adb_query.h"
+
+
+#define each_found(matcher, f)                                                 \
+    for (adb_found_t *f = (matcher)->found;                                    \
+         f < (matcher)->found + (matcher)->found_count; f++)
+
+
+static bool
+has(const adb_found_t *found, uint32_t flags)
+{
+    return found->options->flags & flags;
+}
+
+
+static bool
+is_exception(const adb_found_t *found)
+{
+    return found->outcome != ADB_OUTCOME_DISABLED
+           && has(found, ADB_RULE_EXCEPTION) && !has(found, ADB_RULE_BADFILTER);
+}
+
+
+/* Whether a rule, unless it is overridden, does `action`. */
+static bool
+does(const adb_found_t *found, adb_action_t action)
+{
+    adb_action_t own = found->options->action;
+
+    return found->outcome != ADB_OUTCOME_DISABLED
+           && !has(found, ADB_RULE_EXCEPTION | ADB_RULE_BADFILTER)
+           && (own == action
+               || (own == ADB_ACTION_REDIRECT
+                   && (action == ADB_ACTION_BLOCK
+                       || action == ADB_ACTION_REDIRECT_RULE)));
+}
+
+
+static bool
+any_does(const adb_matcher_t *matcher, adb_action_t action)
+{
+    each_found(matcher, found)
+    {
+        if (does(found, action)) {
+            return true;
+        }
+    }
+
+    return false;
+}
+
+
+static void
+apply_badfilters(adb_matcher_t *matcher)
+{
+    each_found(matcher, bad)
+    {
+        if (!has(bad, ADB_RULE_BADFILTER)) {
+            continue;
+        }
+
+        each_found(matcher, found)
+        {
+            if (!has(found, ADB_RULE_BADFILTER)
+                && found->on_page == bad->on_page
+                && adb_rule_repeats(matcher->image, bad->rule, found->rule))
+            {
+                found->outcome = ADB_OUTCOME_DISABLED;
+                bad->outcome = ADB_OUTCOME_APPLIED;
+            }
+        }
+    }
+}
+
+
+static adb_str_t
+value_of(const adb_matcher_t *matcher, const adb_found_t *found)
+{
+    return adb_image_text(matcher->image, found->options->value);
+}
+
+
+/* Whether `exception` is aimed at this action of `rule`, importance aside. */
+static bool
+concerns(const adb_matcher_t *matcher, const adb_found_t *exception,
+         const adb_found_t *rule, adb_action_t action)
+{
+    if (exception->on_page) {
+        return has(exception, ADB_RULE_ALLOW_PAGE)
+                   ? action != ADB_ACTION_REDIRECT_RULE
+                   : action == ADB_ACTION_BLOCK
+                         && !rule->options->from.positive;
+    }
+
+    return exception->options->action == action
+           && (exception->options->value.len == 0
+               || adb_str_eq(value_of(matcher, exception),
+                             value_of(matcher, rule)));
+}
+
+
+/* The first exception in the lists that stops `rule` from doing `action`. */
+static adb_found_t *
+find_exception(adb_matcher_t *matcher, const adb_found_t *rule,
+               adb_action_t action)
+{
+    adb_found_t *first = NULL;
+
+    each_found(matcher, found)
+    {
+        if (!is_exception(found) || !concerns(matcher, found, rule, action)) {
+            continue;
+        }
+
+        if (has(rule, ADB_RULE_IMPORTANT) && !has(found, ADB_RULE_IMPORTANT)) {
+            found->outcome = ADB_OUTCOME_OUTRANKED;
+            continue;
+        }
+
+        found->outcome = action == ADB_ACTION_BLOCK ? ADB_OUTCOME_REDUNDANT
+                                                    : ADB_OUTCOME_APPLIED;
+
+        if (first == NULL || found->rule < first->rule) {
+            first = found;
+        }
+    }
+
+    return first;
+}
+
+
+static bool
+is_guess(const adb_matcher_t *matcher, const adb_found_t *found)
+{
+    return !matcher->context.request->has_page && has(found, ADB_PARTY_FLAGS);
+}
+
+
+/* Importance counts first, then `a_merit` against `b_merit`, then order. */
+static bool
+precedes(const adb_found_t *a, int64_t a_merit, const adb_found_t *b,
+         int64_t b_merit)
+{
+    if (has(a, ADB_RULE_IMPORTANT) != has(b, ADB_RULE_IMPORTANT)) {
+        return has(a, ADB_RULE_IMPORTANT);
+    }
+
+    return a_merit != b_merit ? a_merit > b_merit : a->rule < b->rule;
+}
+
+
+static void
+settle_block(adb_matcher_t *matcher, adb_verdict_t *verdict)
+{
+    adb_found_t *block = NULL, *pardon = NULL, *winner;
+
+    each_found(matcher, found)
+    {
+        adb_found_t *exception;
+
+        if (!does(found, ADB_ACTION_BLOCK)) {
+            continue;
+        }
+
+        exception = find_exception(matcher, found, ADB_ACTION_BLOCK);
+        found->outcome =
+            exception ? ADB_OUTCOME_OVERRIDDEN : ADB_OUTCOME_REDUNDANT;
+
+        if (exception) {
+            if (pardon == NULL || precedes(exception, 0, pardon, 0)) {
+                pardon = exception;
+            }
+
+        } else if (block == NULL
+                   || precedes(found, !is_guess(matcher, found), block,
+                               !is_guess(matcher, block)))
+        {
+            block = found;
+        }
+    }
+
+    winner = block ? block : pardon;
+
+    if (winner) {
+        winner->outcome = ADB_OUTCOME_WON;
+        verdict->rule = winner->rule;
+        verdict->blocked = block != NULL;
+        verdict->guessed = block && is_guess(matcher, block);
+    }
+}
+
+
+/* Records `outcome`, unless the rule has one from blocking. */
+static void
+record_offer(adb_found_t *found, adb_outcome_t outcome)
+{
+    if (found->options->action == ADB_ACTION_REDIRECT_RULE
+        || (found->outcome != ADB_OUTCOME_WON
+            && outcome == ADB_OUTCOME_APPLIED))
+    {
+        found->outcome = outcome;
+    }
+}
+
+
+static adb_standin_id_t
+settle_standin(adb_matcher_t *matcher)
+{
+    adb_found_t *best = NULL;
+
+    each_found(matcher, found)
+    {
+        if (!does(found, ADB_ACTION_REDIRECT_RULE)) {
+            continue;
+        }
+
+        if (find_exception(matcher, found, ADB_ACTION_REDIRECT_RULE)) {
+            record_offer(found, ADB_OUTCOME_OVERRIDDEN);
+            continue;
+        }
+
+        record_offer(found, ADB_OUTCOME_REDUNDANT);
+
+        if (best == NULL
+            || precedes(found, found->options->priority, best,
+                        best->options->priority))
+        {
+            best = found;
+        }
+    }
+
+    if (best == NULL) {
+        return ADB_STANDIN_NONE;
+    }
+
+    record_offer(best, ADB_OUTCOME_APPLIED);
+
+    return best->options->standin;
+}
+
+
+static bool
+is_applied(const adb_found_t *found, adb_action_t action)
+{
+    return found->outcome == ADB_OUTCOME_APPLIED && does(found, action);
+}
+
+
+static bool
+is_repeated(const adb_matcher_t *matcher, const adb_found_t *rule)
+{
+    each_found(matcher, found)
+    {
+        if (is_applied(found, rule->options->action)
+            && adb_str_eq(value_of(matcher, found), value_of(matcher, rule)))
+        {
+            return true;
+        }
+    }
+
+    return false;
+}
+
+
+/* Returns how many different policies, or parameter rules, apply. */
+static uint32_t
+settle_modifiers(adb_matcher_t *matcher, adb_action_t action)
+{
+    uint32_t count = 0;
+
+    each_found(matcher, found)
+    {
+        if (!does(found, action)) {
+            continue;
+        }
+
+        if (find_exception(matcher, found, action)) {
+            found->outcome = ADB_OUTCOME_OVERRIDDEN;
+
+        } else if (is_repeated(matcher, found)) {
+            found->outcome = ADB_OUTCOME_REDUNDANT;
+
+        } else {
+            found->outcome = ADB_OUTCOME_APPLIED;
+            count++;
+        }
+    }
+
+    return count;
+}
+
+
+static void
+settle(adb_matcher_t *matcher, const adb_request_t *request,
+       adb_verdict_t *verdict)
+{
+    settle_block(matcher, verdict);
+
+    /* Nothing can be put into a tunnel, or taken out of it. */
+    if (request->tunnel) {
+        return;
+    }
+
+    if (verdict->blocked) {
+        verdict->standin = settle_standin(matcher);
+        return;
+    }
+
+    verdict->policies = settle_modifiers(matcher, ADB_ACTION_CSP);
+    verdict->strips = request->url.query.len > 0
+                      && settle_modifiers(matcher, ADB_ACTION_REMOVEPARAM) > 0;
+}
+
+
+static inline void
+judge(adb_matcher_t *matcher, const adb_request_t *request,
+      adb_list_set_t lists, bool thorough, adb_verdict_t *verdict)
+{
+    size_t count;
+
+    *verdict = (adb_verdict_t){ .rule = ADB_NO_RULE };
+    matcher->found_count = 0;
+
+    adb_context_begin(&matcher->context, request, lists);
+    adb_regexes_begin(matcher->context.regexes, request->url.text.len);
+    adb_lookup_request(matcher);
+    apply_badfilters(matcher);
+
+    if (thorough || !any_does(matcher, ADB_ACTION_BLOCK)) {
+        adb_lookup_keyword(matcher);
+    }
+
+    count = matcher->found_count;
+
+    if (count == 0 && !thorough) {
+        return;
+    }
+
+    adb_lookup_page(matcher);
+
+    if (matcher->found_count > count) {
+        apply_badfilters(matcher);
+    }
+
+    settle(matcher, request, verdict);
+}
+
+
+void
+adb_match(adb_matcher_t *matcher, const adb_request_t *request,
+          adb_list_set_t lists, adb_verdict_t *verdict)
+{
+    judge(matcher, request, lists, false, verdict);
+}
+
+
+void
+adb_match_thoroughly(adb_matcher_t *matcher, const adb_request_t *request,
+                     adb_list_set_t lists, adb_verdict_t *verdict)
+{
+    judge(matcher, request, lists, true, verdict);
+}
+
+
+adb_str_t
+adb_match_policy(const adb_matcher_t *matcher, uint32_t n)
+{
+    each_found(matcher, found)
+    {
+        if (is_applied(found, ADB_ACTION_CSP) && n-- == 0) {
+            return value_of(matcher, found);
+        }
+    }
+
+    return ADB_STR("");
+}
+
+
+/* The $removeparam rules to strip by: those applied, or just one. */
+typedef struct {
+    adb_matcher_t       *matcher;
+    const adb_options_t *only;
+} stripper_t;
+
+
+static bool
+selects(adb_matcher_t *matcher, const adb_options_t *options,
+        const adb_param_t *param)
+{
+    bool hit = true;
+
+    if (options->param_kind == ADB_PARAM_NAME) {
+        hit = adb_str_eq(param->name,
+                         adb_image_text(matcher->image, options->param));
+
+    } else if (options->param_kind == ADB_PARAM_REGEX) {
+        hit = adb_regexes_match(matcher->context.regexes, options->param_regex,
+                                param->pair);
+    }
+
+    return hit != (options->param_negated != 0);
+}
+
+
+static bool
+is_unwanted(void *ctx, const adb_param_t *param)
+{
+    stripper_t *stripper = ctx;
+
+    each_found(stripper->matcher, found)
+    {
+        if (is_applied(found, ADB_ACTION_REMOVEPARAM)
+            && (stripper->only == NULL || stripper->only == found->options)
+            && selects(stripper->matcher, found->options, param))
+        {
+            return true;
+        }
+    }
+
+    return false;
+}
+
+
+size_t
+adb_match_strip_by(adb_matcher_t *matcher, const adb_options_t *only,
+                   adb_str_t query, char *out)
+{
+    adb_regexes_begin(matcher->context.regexes, query.len);
+
+    return adb_query_strip(query, out, is_unwanted,
+                           &(stripper_t){ matcher, only });
+}
+
+
+size_t
+adb_match_strip(adb_matcher_t *matcher, adb_str_t query, char *out)
+{
+    return adb_match_strip_by(matcher, NULL, query, out);
+}

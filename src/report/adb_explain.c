@@ -1,0 +1,271 @@
+/* Turns the rules that a matcher found, and their outcomes, into JSON. */
+
+#include "report/adb_explain.h"
+
+#include <stdlib.h>
+
+#include "match/adb_matcher.h"
+#include "report/adb_json.h"
+
+
+#define MAX_MATCHES 1000
+
+static const struct {
+    const char *name;
+    const char *why;
+} outcomes[] = {
+    [ADB_OUTCOME_IDLE] = { "idle", "it has nothing to act on" },
+    [ADB_OUTCOME_WON] = { "won", "it decides the verdict" },
+    [ADB_OUTCOME_APPLIED] = { "applied", "it takes effect" },
+    [ADB_OUTCOME_REDUNDANT] = { "redundant", "another rule comes first" },
+    [ADB_OUTCOME_OVERRIDDEN] = { "overridden", "an exception overrides it" },
+    [ADB_OUTCOME_OUTRANKED] = { "overridden",
+                                "an important rule overrides it" },
+    [ADB_OUTCOME_DISABLED] = { "disabled", "a badfilter rule disables it" },
+};
+
+
+static const char *
+kind_of(const adb_found_t *found)
+{
+    static const char *const actions[] = {
+        [ADB_ACTION_BLOCK] = "block",
+        [ADB_ACTION_REDIRECT] = "redirect",
+        [ADB_ACTION_REDIRECT_RULE] = "redirect-rule",
+        [ADB_ACTION_REMOVEPARAM] = "removeparam",
+        [ADB_ACTION_CSP] = "csp",
+    };
+    const adb_options_t *options = found->options;
+
+    if (options->flags & ADB_RULE_BADFILTER) {
+        return "badfilter";
+    }
+
+    if (options->flags & ADB_RULE_EXCEPTION) {
+        return found->on_page ? "page-exception" : "exception";
+    }
+
+    return options->form == ADB_FORM_KEYWORD ? "keyword"
+                                             : actions[options->action];
+}
+
+
+static const char *
+reason_for(const adb_matcher_t *matcher, const adb_verdict_t *verdict)
+{
+    const adb_options_t *options;
+
+    if (verdict->rule == ADB_NO_RULE) {
+        return "No rule blocks this request.";
+    }
+
+    options = adb_image_options(matcher->image, verdict->rule);
+
+    if (!verdict->blocked) {
+        return "An exception overrides the rules that would block this "
+               "request.";
+    }
+
+    if (verdict->guessed) {
+        return "A rule blocks this request by its party, which is a guess "
+               "because the page is unknown.";
+    }
+
+    if (options->form == ADB_FORM_KEYWORD) {
+        return "The URL holds a blocked keyword.";
+    }
+
+    return options->flags & ADB_RULE_IMPORTANT
+               ? "An important rule blocks this request, and only an important "
+                 "exception could override it."
+               : "A rule blocks this request, and no exception overrides it.";
+}
+
+
+static json_t *
+describe_rule(const adb_image_t *image, adb_rule_id_t id)
+{
+    adb_image_rule_t rule;
+
+    if (id == ADB_NO_RULE) {
+        return json_pack("{snsnsnsn}", "rule", "list", "file", "line");
+    }
+
+    rule = adb_image_rule(image, id);
+
+    return json_pack("{sosososI}", "rule", adb_json_text(rule.text), "list",
+                     adb_json_text(rule.list_name), "file",
+                     adb_json_text(rule.file), "line", (json_int_t) rule.line);
+}
+
+
+/* Takes both objects and returns their union, or NULL. */
+static json_t *
+merge(json_t *object, json_t *more)
+{
+    if (json_object_update_new(object, more) != 0) {
+        json_decref(object);
+        return NULL;
+    }
+
+    return object;
+}
+
+
+/* Takes `item`.  Returns `array`, or frees it and returns NULL. */
+static json_t *
+append(json_t *array, json_t *item)
+{
+    if (json_array_append_new(array, item) != 0) {
+        json_decref(array);
+        return NULL;
+    }
+
+    return array;
+}
+
+
+static json_t *
+describe_request(adb_matcher_t *matcher, const adb_request_t *request)
+{
+    bool first = adb_context_party(&matcher->context) == ADB_PARTY_FIRST;
+
+    return json_pack(
+        "{sososo ssssss sbsb}", "url", adb_json_text(request->url.text), "host",
+        adb_json_text(request->url.host), "page",
+        request->has_page ? adb_json_text(request->page.text) : json_null(),
+        "type", adb_type_name(request->type), "method",
+        adb_method_name(request->method), "party", first ? "first" : "third",
+        "party_guessed", !request->has_page, "tunnel", request->tunnel);
+}
+
+
+/* By rule; of two findings of one rule, the one with more to say is first. */
+static int
+compare_found(const void *a, const void *b)
+{
+    const adb_found_t *x = a, *y = b;
+    int                x_rank = (uint8_t) (x->outcome - ADB_OUTCOME_WON);
+    int                y_rank = (uint8_t) (y->outcome - ADB_OUTCOME_WON);
+
+    return x->rule != y->rule ? (x->rule > y->rule) - (x->rule < y->rule)
+                              : x_rank - y_rank;
+}
+
+
+/* Sorts the matcher's findings, and drops the second one of any rule. */
+static void
+order_found(adb_matcher_t *matcher)
+{
+    adb_found_t *found = matcher->found;
+    size_t       kept = 0;
+
+    qsort(found, matcher->found_count, sizeof(*found), compare_found);
+
+    for (size_t i = 0; i < matcher->found_count; i++) {
+        if (kept == 0 || found[kept - 1].rule != found[i].rule) {
+            found[kept++] = found[i];
+        }
+    }
+
+    matcher->found_count = kept;
+}
+
+
+static json_t *
+describe_matches(adb_matcher_t *matcher, adb_str_t query, char *scratch)
+{
+    json_t *matches = json_array();
+
+    for (size_t i = 0; i < adb_min(matcher->found_count, MAX_MATCHES); i++) {
+        const adb_found_t *found = &matcher->found[i];
+        adb_outcome_t      outcome = found->outcome;
+
+        if (outcome == ADB_OUTCOME_APPLIED
+            && strcmp(kind_of(found), "removeparam") == 0
+            && adb_match_strip_by(matcher, found->options, query, scratch)
+                   == query.len)
+        {
+            outcome = ADB_OUTCOME_IDLE;
+        }
+
+        matches = append(matches,
+                         merge(describe_rule(matcher->image, found->rule),
+                               json_pack("{sssbssss}", "kind", kind_of(found),
+                                         "winner", outcome == ADB_OUTCOME_WON,
+                                         "outcome", outcomes[outcome].name,
+                                         "why", outcomes[outcome].why)));
+    }
+
+    return matches;
+}
+
+
+static json_t *
+describe_rewriting(adb_matcher_t *matcher, const adb_url_t *url, char *scratch)
+{
+    size_t head = url->text.len - url->query.len;
+    size_t len = adb_match_strip(matcher, url->query, scratch + head);
+
+    if (len == url->query.len) {
+        return json_null();
+    }
+
+    memcpy(scratch, url->text.data, head);
+
+    return adb_json_text(adb_str(scratch, len ? head + len : head - 1));
+}
+
+
+static json_t *
+describe_policies(const adb_matcher_t *matcher, const adb_verdict_t *verdict)
+{
+    json_t *policies = json_array();
+
+    for (uint32_t i = 0; i < verdict->policies; i++) {
+        policies =
+            append(policies, adb_json_text(adb_match_policy(matcher, i)));
+    }
+
+    return policies;
+}
+
+
+json_t *
+adb_explain(adb_matcher_t *matcher, const adb_request_t *request,
+            adb_list_set_t lists)
+{
+    char                *scratch = malloc(request->url.text.len + 1);
+    const adb_standin_t *standin;
+    adb_verdict_t        verdict;
+    json_t              *head, *matches, *rewritten;
+    size_t               omitted;
+
+    if (scratch == NULL) {
+        return NULL;
+    }
+
+    adb_match_thoroughly(matcher, request, lists, &verdict);
+    order_found(matcher);
+
+    standin = adb_standin(verdict.standin);
+    omitted = matcher->found_count - adb_min(matcher->found_count, MAX_MATCHES);
+    matches = describe_matches(matcher, request->url.query, scratch);
+    rewritten = verdict.strips
+                    ? describe_rewriting(matcher, &request->url, scratch)
+                    : json_null();
+    free(scratch);
+
+    head =
+        merge(json_pack("{ss}", "verdict", verdict.blocked ? "block" : "allow"),
+              describe_rule(matcher->image, verdict.rule));
+
+    return merge(head,
+                 json_pack("{ss so so sI ss? so so}", "reason",
+                           reason_for(matcher, &verdict), "request",
+                           describe_request(matcher, request), "matches",
+                           matches, "matches_omitted", (json_int_t) omitted,
+                           "redirect", standin ? standin->name : NULL,
+                           "rewritten_url", rewritten, "csp",
+                           describe_policies(matcher, &verdict)));
+}
