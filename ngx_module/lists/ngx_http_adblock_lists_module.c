@@ -186,7 +186,8 @@ ngx_http_adblock_lists_check_files(ngx_http_adblock_lists_conf_t *lcf,
 static ngx_int_t
 ngx_http_adblock_lists_init(ngx_cycle_t *cycle)
 {
-    ngx_http_adblock_lists_conf_t *lcf = ngx_http_adblock_lists_conf(cycle);
+    ngx_http_adblock_lists_conf_t *lcf = ngx_http_cycle_get_module_main_conf(
+        cycle, ngx_http_adblock_lists_module);
 
     if (lcf == NULL) {
         return NGX_OK;
@@ -251,7 +252,8 @@ ngx_http_adblock_lists_previous(ngx_cycle_t *old)
 
     for (ngx_uint_t i = 0; !ngx_is_init_cycle(old) && old->modules[i]; i++) {
         if (old->modules[i] == &ngx_http_adblock_lists_module) {
-            lcf = ngx_http_adblock_lists_conf(old);
+            lcf = ngx_http_cycle_get_module_main_conf(
+                old, ngx_http_adblock_lists_module);
             return lcf ? lcf->lists : NULL;
         }
     }

@@ -31,10 +31,14 @@ typedef struct {
 
 extern ngx_module_t ngx_http_adblock_lists_module;
 
-/* NULL when the cycle has no http block. */
-#define ngx_http_adblock_lists_conf(cycle)                                     \
-    ((ngx_http_adblock_lists_conf_t *) ngx_http_cycle_get_module_main_conf(    \
-        cycle, ngx_http_adblock_lists_module))
+/* The configuration of a cycle that has an http block. */
+static ngx_inline ngx_http_adblock_lists_conf_t *
+ngx_http_adblock_lists_conf(const volatile ngx_cycle_t *cycle)
+{
+    ngx_http_conf_ctx_t *http = (void *) cycle->conf_ctx[ngx_http_module.index];
+
+    return http->main_conf[ngx_http_adblock_lists_module.ctx_index];
+}
 
 
 /* The "adblock_list" directive. */

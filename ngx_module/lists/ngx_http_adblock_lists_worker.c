@@ -156,7 +156,8 @@ ngx_int_t
 ngx_http_adblock_lists_start(ngx_cycle_t *cycle)
 {
     adb_error_t                    err;
-    ngx_http_adblock_lists_conf_t *lcf = ngx_http_adblock_lists_conf(cycle);
+    ngx_http_adblock_lists_conf_t *lcf = ngx_http_cycle_get_module_main_conf(
+        cycle, ngx_http_adblock_lists_module);
 
     if (lcf == NULL || ngx_process == NGX_PROCESS_HELPER) {
         return NGX_OK;
@@ -193,7 +194,8 @@ ngx_http_adblock_lists_start(ngx_cycle_t *cycle)
 void
 ngx_http_adblock_lists_stop(ngx_cycle_t *cycle)
 {
-    ngx_http_adblock_lists_conf_t *lcf = ngx_http_adblock_lists_conf(cycle);
+    ngx_http_adblock_lists_conf_t *lcf = ngx_http_cycle_get_module_main_conf(
+        cycle, ngx_http_adblock_lists_module);
 
     if (lcf) {
         adb_keeper_free(lcf->keeper);

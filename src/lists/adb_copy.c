@@ -232,6 +232,7 @@ adb_copier_finish(adb_copier_t *c, adb_blob_t *copy, adb_error_t *err)
         return adb_fail_memory(err);
     }
 
+    c->head.terminated = adb_str_ends(entry->text, ADB_STR("\n"));
     *p++ = adb_str((char *) &c->head, sizeof(c->head));
 
     for (size_t i = 0; i < n; i++, entry++, p += 3) {

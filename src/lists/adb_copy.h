@@ -27,9 +27,10 @@ typedef struct {
 /* The start of every copy. */
 typedef struct {
     adb_list_info_t info;
-    uint64_t        hash;    /* of the paths and texts */
-    uint64_t        bytes;   /* in the texts */
-    int64_t         updated; /* when it was written or fetched; 0 if never */
+    uint64_t        hash;       /* of the paths and texts */
+    uint64_t        bytes;      /* in the texts */
+    int64_t         updated;    /* when it was written or fetched; 0 if never */
+    bool            terminated; /* its own text ends with a line end */
     adb_validator_t validator;
 } adb_copy_head_t;
 

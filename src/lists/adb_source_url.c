@@ -2,9 +2,14 @@
  * A list that is downloaded, by libcurl. Only a whole reply with status 200
  * gives a text. Certificates are always checked, and a download that starts
  * on HTTPS is never redirected off it.
+ *
+ * Compressed replies are unpacked by the reader of files, since libcurl takes
+ * a stream that stops half-way for a shorter text.
  */
 
 #include "lists/adb_source.h"
+
+#include "input/adb_input.h"
 
 #include <curl/curl.h>
 #include <stdio.h>
@@ -21,17 +26,17 @@ typedef struct {
     adb_fetch_t        *fetch;
     CURL               *curl;
     struct curl_slist  *conditions;
+    adb_buf_t           body; /* as it was sent */
     bool                too_big;
     char                why[CURL_ERROR_SIZE];
 } adb_download_t;
 
 
-/* The cap applies here, after decompression. */
 static size_t
 adb_download_write(char *data, size_t size, size_t count, void *ctx)
 {
     adb_download_t *d = ctx;
-    adb_buf_t      *text = &d->fetch->text;
+    adb_buf_t      *text = &d->body;
     size_t          n = size * count;
 
 
@@ -72,7 +77,8 @@ adb_download_prepare(adb_download_t *d)
 
     curl_easy_setopt(curl, CURLOPT_HTTPHEADER, d->conditions);
     curl_easy_setopt(curl, CURLOPT_USERAGENT, "ngx-adblock/" ADB_VERSION);
-    curl_easy_setopt(curl, CURLOPT_ACCEPT_ENCODING, "");
+    curl_easy_setopt(curl, CURLOPT_ACCEPT_ENCODING, "gzip, zstd");
+    curl_easy_setopt(curl, CURLOPT_HTTP_CONTENT_DECODING, 0L);
     curl_easy_setopt(curl, CURLOPT_FOLLOWLOCATION, 1L);
     curl_easy_setopt(curl, CURLOPT_MAXREDIRS, ADB_DOWNLOAD_REDIRECTS);
     curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, ADB_DOWNLOAD_STALL_SECONDS);
@@ -160,6 +166,21 @@ adb_download_is_page(const adb_download_t *d)
 
 
 static adb_status_t
+adb_download_unpack(adb_download_t *d, adb_error_t *err)
+{
+    adb_str_t    body = d->body.len ? adb_buf_str(&d->body) : ADB_STR("");
+    adb_input_t *in = adb_input_open_memory(body, "the download", err);
+    adb_status_t status =
+        in ? adb_input_whole(in, d->source->max_size, &d->fetch->text, err)
+           : ADB_ERROR;
+
+    adb_input_close(in);
+
+    return status;
+}
+
+
+static adb_status_t
 adb_download_judge(adb_download_t *d, CURLcode result, adb_error_t *err)
 {
     long             status = 0, version = 0;
@@ -192,6 +213,10 @@ adb_download_judge(adb_download_t *d, CURLcode result, adb_error_t *err)
         return adb_fail(err, "the server answered with status %ld", status);
     }
 
+    if (adb_download_unpack(d, err) != ADB_OK) {
+        return ADB_ERROR;
+    }
+
     if (adb_download_is_page(d)) {
         return adb_fail(err, "the server sent a web page, not a list");
     }
@@ -200,7 +225,8 @@ adb_download_judge(adb_download_t *d, CURLcode result, adb_error_t *err)
     adb_download_keep(adb_download_field(d, "Last-Modified"), v->date,
                       sizeof(v->date));
 
-    fetch->unframed = version < CURL_HTTP_VERSION_2_0
+    fetch->unframed = fetch->text.len <= d->body.len
+                      && version < CURL_HTTP_VERSION_2_0
                       && !adb_download_field(d, "Content-Length").len
                       && !adb_download_field(d, "Transfer-Encoding").len;
 
@@ -230,6 +256,7 @@ adb_download(const adb_source_t *source, adb_fetch_t *fetch, adb_error_t *err)
     curl_easy_cleanup(d.curl);
     curl_multi_cleanup(multi);
     curl_slist_free_all(d.conditions);
+    adb_buf_free(&d.body);
 
     return status;
 }

@@ -49,7 +49,8 @@ adb_subscriber_delay(const adb_source_t *source, uint32_t expires,
 }
 
 
-adb_status_t
+/* Whether a fetched copy may replace the one held; if not, *err says why. */
+static adb_status_t
 adb_subscriber_vet(const adb_copy_head_t *held, const adb_copy_head_t *fresh,
                    bool unframed, adb_error_t *err)
 {
@@ -62,6 +63,10 @@ adb_subscriber_vet(const adb_copy_head_t *held, const adb_copy_head_t *fresh,
     if (fresh->info.invalid > has) {
         return adb_fail(err, "the download is not a list: most of its lines "
                              "are not rules");
+    }
+
+    if (unframed && held->terminated && !fresh->terminated) {
+        return adb_fail(err, "the download was cut short");
     }
 
     if ((had >= ADB_VET_SIZEABLE && has * 10 < had)

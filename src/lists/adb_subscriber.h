@@ -39,11 +39,6 @@ void *adb_subscriber_run(void *subscriber);
 uint64_t adb_subscriber_take(adb_subscriber_t *s, adb_blob_t *copy);
 
 
-/* Whether a fetched copy may replace the one held; if not, *err says why. */
-adb_status_t adb_subscriber_vet(const adb_copy_head_t *held,
-                                const adb_copy_head_t *fresh, bool unframed,
-                                adb_error_t *err);
-
 /* Seconds until the next fetch, given any random number. */
 int64_t adb_subscriber_delay(const adb_source_t *source, uint32_t expires,
                              uint32_t failures, uint32_t random);
