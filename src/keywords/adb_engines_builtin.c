@@ -61,9 +61,10 @@ const char adb_engines_builtin[] =
 "lemoteur.orange.fr                              kw\n"
 "ricerca.virgilio.it                             qs\n"
 
-"# Suggestions while typing, beacons and challenges\n"
+"# Suggestions while typing, beacons, advertisements and challenges\n"
 "google.*/complete,google.*/async,google.*/sorry -\n"
 "google.*/gen_204,google.*/client_204            -\n"
+"google.*/afs,google.*/pagead,google.*/recaptcha -\n"
 "*.bing.com/AS,*.bing.com/fd,*.bing.com/th       -\n"
 "*.bing.com/qsonhs.aspx,*.bing.com/osjson.aspx   -\n"
 "*.duckduckgo.com/ac,improving.duckduckgo.com    -\n"

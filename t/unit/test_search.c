@@ -91,6 +91,7 @@ other_sites_redirects_and_suggestions_are_no_searches(void **state)
            "https://www.google.com/url?q=a&url=https://shop.test", "a",
            "https://www.google.com/search?q=http://a.test", "http://a.test",
            "https://www.google.com/complete/search?q=a", "",
+           "https://www.google.de/afs/ads?q=a", "",
            "https://duckduckgo.com/ac/?q=a", "",
            "/search?q=a", "");
 }
