@@ -19,7 +19,7 @@ adb_parse_host(adb_parser_t *p, adb_str_t raw, adb_str_t *host)
         return false;
     }
 
-    *host = adb_parser_keep(p, adb_host_normalize(raw, out, NULL));
+    *host = adb_parser_respelt(p, raw, adb_host_normalize(raw, out, NULL));
 
     return host->len
            || adb_parser_invalid(p, "\"%.*s\" is not a host name",

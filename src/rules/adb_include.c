@@ -4,7 +4,6 @@
 
 #include "base/adb_hash.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -100,7 +99,8 @@ adb_status_t
 adb_include_admit(adb_includes_t *includes, const char *from, adb_str_t target,
                   char path[PATH_MAX], adb_error_t *err)
 {
-    char real[PATH_MAX];
+    char        real[PATH_MAX];
+    struct stat st;
 
     if (target.len == 0) {
         return adb_fail(err, "!#include needs a file name");
@@ -120,8 +120,9 @@ adb_include_admit(adb_includes_t *includes, const char *from, adb_str_t target,
     }
 
     if (realpath(path, real) == NULL) {
-        return errno == ENOENT ? remember(includes, path, err)
-                               : adb_fail_errno(err, "%s", path);
+        return stat(path, &st) != 0
+                   ? remember(includes, path, err)
+                   : adb_fail(err, "cannot tell where %s leads", path);
     }
 
     if (check_real_path(includes->list, real, err) != ADB_OK) {

@@ -22,7 +22,7 @@ typedef struct {
 
 /*
  * Writes the path of `target`, as named in the file `from`, and counts it as
- * read.  Fails when it may not be included.  A file that does not exist
+ * read.  Fails when it may not be included.  A file that cannot be reached
  * passes, for whoever opens it to report.  Blocks on the file system.
  */
 adb_status_t adb_include_admit(adb_includes_t *includes, const char *from,

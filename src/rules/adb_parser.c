@@ -49,6 +49,15 @@ adb_parser_keep(adb_parser_t *p, size_t len)
 }
 
 
+adb_str_t
+adb_parser_respelt(adb_parser_t *p, adb_str_t old, size_t len)
+{
+    return adb_str_eq(old, adb_str(p->scratch + p->scratch_used, len))
+               ? old
+               : adb_parser_keep(p, len);
+}
+
+
 bool
 adb_parser_unescape(adb_parser_t *p, adb_str_t *text, const char *special)
 {
@@ -283,6 +292,7 @@ adb_parse_hosts_name(adb_parser_t *p, adb_str_t line, adb_str_t address,
         text[address.len] = ' ';
         memcpy(text + address.len + 1, name.data, name.len);
         p->rule.text = adb_parser_keep(p, address.len + 1 + name.len);
+        name = adb_str_skip(p->rule.text, address.len + 1);
     }
 
     return adb_parse_name(p, name, ADB_FORM_EXACT_HOST);

@@ -80,6 +80,9 @@ bool adb_parse_hosts_name(adb_parser_t *p, adb_str_t line, adb_str_t address,
 char     *adb_parser_room(adb_parser_t *p, size_t size);
 adb_str_t adb_parser_keep(adb_parser_t *p, size_t len);
 
+/* The same for a new spelling of `old`, which is used instead if equal. */
+adb_str_t adb_parser_respelt(adb_parser_t *p, adb_str_t old, size_t len);
+
 /* Drops the backslash before each of the `special` characters in *text. */
 bool adb_parser_unescape(adb_parser_t *p, adb_str_t *text, const char *special);
 

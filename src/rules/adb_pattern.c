@@ -219,16 +219,17 @@ looks_like_host(adb_str_t text)
 static bool
 read_ipv6(adb_parser_t *p, adb_str_t text)
 {
-    char bracketed[INET6_ADDRSTRLEN + 2] = "[";
-
     if (text.len >= INET6_ADDRSTRLEN || !has(text, ':')) {
         return false;
     }
 
-    if (text.data[0] != '[') {
-        memcpy(bracketed + 1, text.data, text.len);
-        bracketed[text.len + 1] = ']';
-        text = adb_str(bracketed, text.len + 2);
+    char *out = adb_parser_room(p, text.len + 2);
+
+    if (out && text.data[0] != '[') {
+        out[0] = '[';
+        memcpy(out + 1, text.data, text.len);
+        out[text.len + 1] = ']';
+        text = adb_parser_keep(p, text.len + 2);
     }
 
     return adb_parse_name(p, text, ADB_FORM_HOST);
@@ -381,9 +382,10 @@ spell_pattern(adb_parser_t *p, adb_str_t text)
         host_len = 0;
     }
 
-    text = adb_str_skip(text, len + (host_len ? host.len : 0));
+    adb_str_t rest = adb_str_skip(text, len + (host_len ? host.len : 0));
+
     len += host_len;
-    len += adb_url_respell(text, out + len);
+    len += adb_url_respell(rest, out + len);
 
     size_t kept = 0;
 
@@ -395,7 +397,7 @@ spell_pattern(adb_parser_t *p, adb_str_t text)
         }
     }
 
-    p->rule.pattern = adb_parser_keep(p, kept);
+    p->rule.pattern = adb_parser_respelt(p, text, kept);
 
     return true;
 }

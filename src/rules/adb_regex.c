@@ -2,6 +2,8 @@
 
 #include "rules/adb_regex.h"
 
+#include "base/adb_buf.h"
+
 
 /*
  * \u0041 is a character, [] matches nothing and [^] anything, a reference to
@@ -13,23 +15,62 @@
      | PCRE2_DOLLAR_ENDONLY | PCRE2_NEVER_UTF | PCRE2_NEVER_UCP)
 
 
+static bool
+starts_class_escape(adb_str_t text)
+{
+    return text.len >= 2 && text.data[0] == '\\'
+           && memchr("dDsSwW", text.data[1], 6);
+}
+
+
+/*
+ * Inside brackets, JavaScript takes the "-" of [\w-.] literally, where PCRE2
+ * sees a bad range.  So such a hyphen gets a backslash.
+ */
+static void
+translate(adb_str_t source, adb_buf_t *out)
+{
+    bool in_brackets = false;
+    bool after_escape = false;
+
+    while (source.len) {
+        adb_str_t item = adb_str_head(source, source.data[0] == '\\' ? 2 : 1);
+        char      c = item.data[0];
+
+        source = adb_str_skip(source, item.len);
+
+        if (c == '-' && in_brackets
+            && (after_escape || starts_class_escape(source))) {
+            adb_buf_add_char(out, '\\');
+        }
+
+        adb_buf_add(out, item);
+        in_brackets = c == '[' || (in_brackets && c != ']');
+        after_escape = starts_class_escape(item);
+    }
+}
+
+
 static pcre2_code *
 compile(adb_str_t source, uint32_t options, int *error)
 {
     pcre2_compile_context *context = pcre2_compile_context_create(NULL);
+    pcre2_code            *code = NULL;
+    adb_buf_t              text = { 0 };
     PCRE2_SIZE             offset;
 
-    if (context == NULL) {
-        *error = PCRE2_ERROR_NOMEMORY;
-        return NULL;
+    *error = PCRE2_ERROR_NOMEMORY;
+    translate(source, &text);
+
+    if (context && !text.failed) {
+        /* An escape that means nothing is the character itself. */
+        pcre2_set_compile_extra_options(context,
+                                        PCRE2_EXTRA_BAD_ESCAPE_IS_LITERAL);
+        code = pcre2_compile((PCRE2_SPTR) text.data, text.len, options, error,
+                             &offset, context);
     }
 
-    /* An escape that means nothing is the character itself. */
-    pcre2_set_compile_extra_options(context, PCRE2_EXTRA_BAD_ESCAPE_IS_LITERAL);
-
-    pcre2_code *code = pcre2_compile((PCRE2_SPTR) source.data, source.len,
-                                     options, error, &offset, context);
-
+    adb_buf_free(&text);
     pcre2_compile_context_free(context);
 
     return code;
@@ -48,8 +89,10 @@ adb_regex_compile(adb_str_t source, bool match_case, adb_error_t *err)
         return NULL;
     }
 
-    pcre2_code *code =
-        compile(source, JAVASCRIPT | (match_case ? 0 : PCRE2_CASELESS), &error);
+    pcre2_code *code = compile(source,
+                               JAVASCRIPT | PCRE2_AUTO_CALLOUT
+                                   | (match_case ? 0 : PCRE2_CASELESS),
+                               &error);
 
     if (code == NULL) {
         pcre2_get_error_message(error, message, sizeof(message));

@@ -20,7 +20,8 @@
 
 /*
  * The caller frees the result with pcre2_code_free(), and sees to JIT and to
- * limits on matching.  NULL, with the reason in `err`, for a bad expression.
+ * limits on matching, for which every item calls out.  NULL, with the reason in
+ * `err`, for a bad expression.
  */
 pcre2_code *adb_regex_compile(adb_str_t source, bool match_case,
                               adb_error_t *err);

@@ -4,7 +4,7 @@
  * Aliases, defaults and spelling are settled here, so two lines that mean the
  * same give the same fields.  A rule owns nothing: its strings and arrays
  * point into the reader's buffers and last until the callback that received
- * it returns.
+ * it returns.  A host or pattern that needed no respelling is a part of `text`.
  */
 
 #ifndef ADB_RULE_H
