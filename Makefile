@@ -21,7 +21,8 @@ COMMAND := $(BUILD)/ngx-adblock
 PYTHON := /usr/bin/python3
 CORPUS ?= $(wildcard ../shared)
 
-MAKEFLAGS += --no-builtin-rules --no-print-directory -j$(shell nproc)
+MAKEFLAGS += --no-builtin-rules --no-print-directory \
+    $(if $(filter 0,$(MAKELEVEL)),-j$(shell nproc))
 .DELETE_ON_ERROR:
 .SECONDARY:
 .PHONY: all deps run clean

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Optional, Sequence, Union
@@ -46,13 +47,20 @@ def measure(
     stdin: Optional[IO[bytes]] = None,
     stdout: Union[IO[bytes], int] = subprocess.DEVNULL,
 ) -> Cost:
-    """Run a command to its end."""
-    process = subprocess.Popen(command, stdin=stdin, stdout=stdout)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        raise subprocess.CalledProcessError(process.returncode, command)
-    return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024)
+    """Run a command to its end.
+
+    A child inherits its parent's peak, so a small program has to start it.
+    """
+    with tempfile.NamedTemporaryFile("r") as peak:
+        timed: list[Argument] = ["/usr/bin/time", "-f", "%M", "-o", peak.name]
+        process = subprocess.Popen(
+            [*timed, *command], stdin=stdin, stdout=stdout
+        )
+        _, status, usage = os.wait4(process.pid, 0)
+        process.returncode = os.waitstatus_to_exitcode(status)
+        if process.returncode:
+            raise subprocess.CalledProcessError(process.returncode, command)
+        return Cost(usage.ru_utime + usage.ru_stime, int(peak.read()) * 1024)
 
 
 def process_cpu(pid: int) -> float:

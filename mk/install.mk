@@ -19,17 +19,20 @@ install:
 	$(if $(DESTDIR),,/usr/share/ngx-adblock/setup)
 
 # What the package holds too. An existing site is the user's, and stays.
-install-files: all
+install-files: all $(BUILD)/ngx-adblock.1
 	install -D -m 644 -t $(DESTDIR)/usr/lib/nginx/modules $(MODULE)
 	install -D -t $(DESTDIR)/usr/bin $(COMMAND)
 	install -D -t $(SHARE)/ngx-adblock scripts/setup
 	install -m 644 -t $(SHARE)/ngx-adblock conf.example/rules/starter.txt
-	install -D -m 644 -t $(SHARE)/man/man1 docs/ngx-adblock.1
+	install -D -m 644 -t $(SHARE)/man/man1 $(BUILD)/ngx-adblock.1
 	install -D -m 644 scripts/completion.bash \
 	    $(SHARE)/bash-completion/completions/ngx-adblock
 	install -D -m 644 -t $(SHARE)/doc/$(PACKAGE) README.md
 	install -D -m 644 -t $(SHARE)/doc/$(PACKAGE)/docs docs/*.md docs/*.png
 	test -e $(SITE) || install -D -m 644 conf.example/debian-site.conf $(SITE)
+
+$(BUILD)/ngx-adblock.1: $(COMMAND) scripts/manpage
+	scripts/manpage $< > $@
 
 # Built from a copy, because dpkg-buildpackage writes beside its source.
 deb:

@@ -20,6 +20,13 @@
 #define adb_likely(x)      __builtin_expect(!!(x), 1)
 #define adb_unlikely(x)    __builtin_expect(!!(x), 0)
 
+/* Tells the static analyser what it cannot work out; costs nothing. */
+#ifdef __clang_analyzer__
+#define ADB_ASSUME(fact) assert(fact)
+#else
+#define ADB_ASSUME(fact) ((void) 0)
+#endif
+
 #define ADB_PRINTF(fmt, first) __attribute__((format(printf, fmt, first)))
 
 

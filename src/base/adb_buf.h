@@ -60,6 +60,7 @@ static inline void
 adb_buf_append(adb_buf_t *buf, const void *data, size_t n)
 {
     if (n && adb_buf_reserve(buf, n)) {
+        ADB_ASSUME(buf->data && data);
         memcpy(buf->data + buf->len, data, n);
         buf->len += n;
     }
