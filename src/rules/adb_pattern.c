@@ -211,7 +211,9 @@ looks_like_host(adb_str_t text)
         last = c == '.' ? i + 1 : last;
     }
 
-    return !underscore;
+    /* No top-level domain is one letter, but an address may end in a digit. */
+    return !underscore
+           && (last + 1 < text.len || adb_is_digit(text.data[last]));
 }
 
 

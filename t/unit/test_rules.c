@@ -207,6 +207,7 @@ other_text_becomes_a_pattern(void **state)
         { "_meter.js",             "pattern:_meter.js" },
         { "a.js$domain=s.test",    "pattern:a.js from=s.test" },
         { "/x/y\nad.min.",         "pattern:/x/y; pattern:ad.min." },
+        { "banner.x",              "pattern:banner.x" },
         { "*.gif",                 "pattern:.gif" },
         { "ad*.test",              "pattern:ad*.test" },
         { "**/Ad***/x*^",          "pattern:/ad*/x" },
