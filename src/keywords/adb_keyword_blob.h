@@ -2,7 +2,7 @@
  * The stored form of a keyword set: an Aho-Corasick automaton over folded
  * UTF-8.  It is versioned with the image that embeds it.
  *
- *     header | nodes | outputs | first_output | ranks | gbk
+ *     header | sieve | nodes | outputs | first_output | ranks | gbk
  *
  * Nodes are numbered breadth first from the root, 0.  So a node's children
  * are consecutive, and its failure link leads to a lower number, which is all
@@ -19,7 +19,7 @@
 #include <stddef.h>
 
 #include "keywords/adb_keyword_set.h"
-#include "keywords/adb_word.h"
+#include "keywords/adb_sieve.h"
 
 
 #define ADB_KEYWORD_LABELS 7

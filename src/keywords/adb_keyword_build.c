@@ -134,20 +134,6 @@ adb_keyword_builder_add(adb_keyword_builder_t *builder, adb_str_t keyword,
 }
 
 
-void
-adb_keyword_builder_each(const adb_keyword_builder_t *builder,
-                         void (*visit)(void *data, adb_str_t spelling),
-                         void *data)
-{
-    const adb_keyword_entry_t *e =
-        adb_buf_items(&builder->entries, adb_keyword_entry_t);
-
-    for (size_t n = adb_buf_count(&builder->entries, *e); n--; e++) {
-        visit(data, adb_str(builder->text.data + e->offset, e->len));
-    }
-}
-
-
 /* By text; equals by falling value, since a chain is linked backwards. */
 static int
 adb_keyword_compare(const void *one, const void *two, void *text)
@@ -347,11 +333,45 @@ adb_keyword_write_gbk(adb_buf_t *out)
 
 
 static void
+adb_keyword_write_sieve(const adb_keyword_trie_t *t, adb_buf_t *out)
+{
+    uint8_t order = ADB_SIEVE_MIN_ORDER;
+
+    while (order < ADB_SIEVE_MAX_ORDER && 2u << order < t->entry_count) {
+        order++;
+    }
+
+    adb_sieve_t *sieve = calloc(1, adb_sieve_size(order));
+
+    if (sieve == NULL) {
+        out->failed = true;
+        return;
+    }
+
+    sieve->order = order;
+    sieve->head = ADB_WORD;
+
+    for (uint32_t i = 0; i < t->entry_count; i++) {
+        sieve->head = (uint8_t) adb_min(sieve->head, t->entries[i].len);
+        sieve->longest = (uint16_t) adb_max(sieve->longest, t->entries[i].len);
+    }
+
+    for (uint32_t i = 0; i < t->entry_count; i++) {
+        adb_sieve_add(sieve, t->text + t->entries[i].offset);
+    }
+
+    adb_buf_append(out, sieve, adb_sieve_size(order));
+    free(sieve);
+}
+
+
+static void
 adb_keyword_write(const adb_keyword_trie_t *t, adb_buf_t *out)
 {
     const adb_keyword_header_t *h = &t->header;
 
     adb_buf_append(out, h, sizeof(*h));
+    adb_keyword_write_sieve(t, out);
     adb_buf_append(out, t->nodes, h->nodes * sizeof(*t->nodes));
     adb_buf_append(out, t->outputs, h->outputs * sizeof(*t->outputs));
     adb_buf_append(out, t->first_output, h->nodes * sizeof(uint32_t));

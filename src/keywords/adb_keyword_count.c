@@ -108,14 +108,14 @@ adb_keyword_count(const adb_keyword_set_t *set, adb_keyword_count_t *count,
         { text, text + len, count->state, 0 },
     };
 
-    if (width >= 2 * count->longest) {
+    if (width >= (size_t) 2 * set->sieve->longest) {
         for (; used < ADB_KEYWORD_LANES; used++) {
             adb_keyword_lane_t *lane = &lanes[used];
 
             lane->next = lane[-1].end = text + used * width;
             lane->end = text + len;
 
-            for (size_t back = count->longest; back != 0; back--) {
+            for (size_t back = set->sieve->longest; back != 0; back--) {
                 lane->state =
                     adb_keyword_step(set, lane->state, *(lane->next - back));
             }

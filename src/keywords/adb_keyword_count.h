@@ -7,9 +7,8 @@
 
 
 typedef struct {
-    uint64_t *visits;  /* the caller's: for each output, as a chain's first */
-    size_t    longest; /* no folded keyword has more bytes */
-    uint32_t  state;   /* after the last block; 0 starts a text */
+    uint64_t *visits; /* the caller's: for each output, as a chain's first */
+    uint32_t  state;  /* after the last block; 0 starts a text */
 } adb_keyword_count_t;
 
 

@@ -2,8 +2,10 @@
  * Validates a keyword set, and searches URLs with it.
  *
  * A URL does not say what "+" or its escapes mean, so it is read in each way
- * that could differ: at most four passes, and for most URLs one.  A pass
- * decodes, folds and steps a character at a time, and so needs no buffer.
+ * that could differ: at most four passes, and for most URLs one. Most URLs are
+ * short and decode to ASCII; those are decoded on the stack, and the automaton
+ * runs only where the sieve lets it. For any other, a pass decodes, folds and
+ * steps a character at a time, and so needs no buffer.
  */
 
 #include "keywords/adb_keyword_set.h"
@@ -16,7 +18,8 @@
 #include "keywords/adb_unescape.h"
 
 
-#define ADB_KEYWORD_NO_CHAR 0xfffd
+#define ADB_KEYWORD_NO_CHAR   0xfffd
+#define ADB_KEYWORD_SHORT_URL 4096
 
 
 typedef struct {
@@ -81,9 +84,9 @@ adb_keyword_set_is_valid(const adb_keyword_set_t    *set,
 
 
 static uint64_t
-adb_keyword_blob_size(const adb_keyword_header_t *h)
+adb_keyword_blob_size(const adb_keyword_header_t *h, const adb_sieve_t *sieve)
 {
-    return sizeof(*h)
+    return sizeof(*h) + adb_sieve_size(sieve->order)
            + (uint64_t) h->nodes
                  * (sizeof(adb_keyword_node_t) + sizeof(uint32_t))
            + (uint64_t) h->outputs * sizeof(adb_keyword_output_t)
@@ -105,19 +108,27 @@ adb_keyword_set_open(adb_keyword_set_t *set, adb_str_t blob,
         return ADB_OK;
     }
 
-    if (blob.len < sizeof(*h) || (uintptr_t) blob.data % sizeof(uint64_t)) {
+    if (blob.len < sizeof(*h) + sizeof(adb_sieve_t)
+        || (uintptr_t) blob.data % sizeof(uint64_t))
+    {
         return adb_fail(err, "the keyword set is damaged");
     }
 
     h = (const adb_keyword_header_t *) blob.data;
+    view.sieve = (const adb_sieve_t *) (h + 1);
 
-    if (adb_keyword_blob_size(h) != blob.len) {
+    if (view.sieve->head == 0 || view.sieve->head > ADB_WORD
+        || view.sieve->order < ADB_SIEVE_MIN_ORDER
+        || view.sieve->order > ADB_SIEVE_MAX_ORDER
+        || adb_keyword_blob_size(h, view.sieve) != blob.len)
+    {
         return adb_fail(err, "the keyword set is damaged");
     }
 
     view.lists = h->lists;
     view.output_count = h->outputs;
-    view.nodes = (const adb_keyword_node_t *) (h + 1);
+    view.nodes = (const adb_keyword_node_t *) (view.sieve->words
+                                               + (1u << view.sieve->order));
     view.outputs = (const adb_keyword_output_t *) (view.nodes + h->nodes);
     view.first_output = (const uint32_t *) (view.outputs + h->outputs);
     view.ranks = (const uint8_t *) (view.first_output + h->nodes);
@@ -199,10 +210,14 @@ adb_keyword_step_char(const adb_keyword_set_t *set, uint32_t state, uint32_t c)
 
 
 /* Whether a keyword of the lists ends in this state. */
-static bool
+static inline bool
 adb_keyword_hit(adb_keyword_search_t *s, uint32_t state)
 {
     const adb_keyword_output_t *output;
+
+    if (!(s->set->nodes[state].flags & ADB_KEYWORD_ENDS)) {
+        return false;
+    }
 
     output = &s->set->outputs[s->set->first_output[state]];
 
@@ -220,7 +235,7 @@ adb_keyword_hit(adb_keyword_search_t *s, uint32_t state)
 
 
 static bool
-adb_keyword_pass(adb_keyword_search_t *s)
+adb_keyword_pass_by_char(adb_keyword_search_t *s)
 {
     uint8_t                  byte;
     uint32_t                 c, state = 0;
@@ -239,13 +254,66 @@ adb_keyword_pass(adb_keyword_search_t *s)
             state = adb_keyword_step_char(set, state, c);
         }
 
-        if ((set->nodes[state].flags & ADB_KEYWORD_ENDS)
-            && adb_keyword_hit(s, state)) {
+        if (adb_keyword_hit(s, state)) {
             return true;
         }
     }
 
     return false;
+}
+
+
+/* The text has room for a word more. */
+static bool
+adb_keyword_pass_ascii(adb_keyword_search_t *s, uint8_t *text, size_t len)
+{
+    const adb_keyword_set_t *set = s->set;
+
+    if (!set->sieve->ascii_start) {
+        return false;
+    }
+
+    adb_word_store(text + len, 0);
+
+    for (size_t at = 0; at < len; at += ADB_WORD) {
+        adb_word_store(text + at, adb_word_lower(adb_word_load(text + at)));
+    }
+
+    for (size_t at = 0; (at = adb_sieve_seek(set->sieve, text, at, len)) < len;)
+    {
+        uint32_t state = 0;
+
+        do {
+            state = adb_keyword_step(set, state, text[at++]);
+
+            if (adb_keyword_hit(s, state)) {
+                return true;
+            }
+        } while (state != 0 && at < len);
+    }
+
+    return false;
+}
+
+
+static bool
+adb_keyword_pass(adb_keyword_search_t *s)
+{
+    bool ascii;
+    char padded[ADB_KEYWORD_SHORT_URL + ADB_WORD], text[sizeof(padded)];
+
+    if (s->gbk || s->url.len > ADB_KEYWORD_SHORT_URL) {
+        return adb_keyword_pass_by_char(s);
+    }
+
+    memcpy(padded, s->url.data, s->url.len);
+    adb_word_store(padded + s->url.len, 0);
+
+    size_t len =
+        adb_unescape_value(adb_str(padded, s->url.len), s->plus, text, &ascii);
+
+    return ascii ? adb_keyword_pass_ascii(s, (uint8_t *) text, len)
+                 : adb_keyword_pass_by_char(s);
 }
 
 

@@ -20,6 +20,7 @@ typedef struct adb_keyword_builder_s adb_keyword_builder_t;
 typedef struct {
     const struct adb_keyword_node_s   *nodes;
     const struct adb_keyword_output_s *outputs;
+    const struct adb_sieve_s          *sieve;
     const uint32_t                    *first_output;
     const uint8_t                     *ranks;
     const uint16_t                    *gbk;
@@ -38,11 +39,6 @@ void                   adb_keyword_builder_free(adb_keyword_builder_t *builder);
  */
 void adb_keyword_builder_add(adb_keyword_builder_t *builder, adb_str_t keyword,
                              uint32_t value, uint64_t lists);
-
-/* Shows each spelling that will be searched for, folded. */
-void adb_keyword_builder_each(const adb_keyword_builder_t *builder,
-                              void (*visit)(void *data, adb_str_t spelling),
-                              void *data);
 
 /* Appends the blob to out: nothing at all when there are no keywords. */
 adb_status_t adb_keyword_builder_finish(adb_keyword_builder_t *builder,

@@ -13,7 +13,6 @@
 #include "keywords/adb_keyword_blob.h"
 #include "keywords/adb_keyword_count.h"
 #include "keywords/adb_keyword_rule.h"
-#include "keywords/adb_sieve.h"
 
 
 #define ADB_SCAN_BLOCK ((size_t) 256 << 10)
@@ -34,7 +33,6 @@ struct adb_scan_s {
     adb_buf_t              blob;
     adb_keyword_set_t      set;
     adb_keyword_count_t    count;
-    adb_sieve_t            sieve;
     char                   block[ADB_SCAN_BLOCK];
     uint8_t                folded[ADB_FOLD_SIZE(ADB_SCAN_BLOCK)];
 };
@@ -142,11 +140,9 @@ adb_scan_compile(adb_scan_t *scan, adb_error_t *err)
         return ADB_ERROR;
     }
 
-    adb_sieve_fill(&scan->sieve, scan->builder);
     adb_keyword_builder_free(scan->builder);
     scan->builder = NULL;
     scan->count.visits = calloc(scan->set.output_count, sizeof(uint64_t));
-    scan->count.longest = scan->sieve.longest;
 
     return scan->count.visits != NULL ? ADB_OK : adb_fail_memory(err);
 }
@@ -156,7 +152,7 @@ static void
 adb_scan_block(adb_scan_t *scan, size_t len, uint64_t *bad)
 {
     len = adb_fold_case(adb_str(scan->block, len), scan->folded, bad);
-    len = adb_sieve_sift(&scan->sieve, scan->folded, len);
+    len = adb_sieve_sift(scan->set.sieve, scan->folded, len);
 
     adb_keyword_count(&scan->set, &scan->count, scan->folded, len);
 }

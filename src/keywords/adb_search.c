@@ -326,7 +326,7 @@ adb_search_decode(adb_searcher_t *s, const adb_engine_t *engine,
 {
     bool      ascii;
     adb_str_t bytes =
-        adb_str(s->bytes, adb_unescape_value(value, s->bytes, &ascii));
+        adb_str(s->bytes, adb_unescape_value(value, ' ', s->bytes, &ascii));
 
     if (bytes.len > ADB_SEARCH_LIMIT) {
         return ADB_SEARCH_TOO_LONG;

@@ -1,87 +1,61 @@
 /*
- * A Bloom filter of the keywords' first bytes, with two bits in one word for
- * each. From a place that passes, the longest keyword's length is kept. A NUL,
- * which no keyword holds, stands for each run of text that is dropped.
+ * Sifting keeps the longest keyword's length from each place that passes. A
+ * NUL, which no keyword holds, stands for each run of text that is dropped.
  */
 
 #include "keywords/adb_sieve.h"
-
-#include "keywords/adb_word.h"
 
 
 /* After a place that passes, so many are kept untested: hits come in runs. */
 #define ADB_SIEVE_STRIDE 16
 
 
-/* Returns a head's two bits, and sets the word that they are in. */
+/* Returns the two bits of the head that starts a word, and where they are. */
 static inline uint64_t
-adb_sieve_bits(uint64_t head, size_t *word)
+adb_sieve_bits(const adb_sieve_t *sieve, uint64_t word, size_t *index)
 {
+    uint64_t head = word & UINT64_MAX >> (64 - 8 * sieve->head);
     uint64_t hash = head * 0x9e3779b97f4a7c15;
 
-    *word = hash >> (64 - ADB_SIEVE_BITS);
+    *index = hash >> (64 - sieve->order);
 
-    return (uint64_t) 1 << (hash >> 42 & 63)
-           | (uint64_t) 1 << (hash >> 36 & 63);
-}
-
-
-static void
-adb_sieve_measure(void *data, adb_str_t keyword)
-{
-    adb_sieve_t *sieve = data;
-
-    sieve->has_ascii_start |= (uint8_t) keyword.data[0] < 0x80;
-    sieve->shortest = adb_min(sieve->shortest, keyword.len);
-    sieve->longest = adb_max(sieve->longest, keyword.len);
-}
-
-
-static void
-adb_sieve_add(void *data, adb_str_t keyword)
-{
-    size_t       word;
-    uint64_t     head = 0;
-    adb_sieve_t *sieve = data;
-
-    memcpy(&head, keyword.data, sieve->shortest);
-
-    uint64_t bits = adb_sieve_bits(head, &word);
-
-    sieve->words[word] |= bits;
+    return (uint64_t) 1 << (hash >> 38 & 63)
+           | (uint64_t) 1 << (hash >> 32 & 63);
 }
 
 
 void
-adb_sieve_fill(adb_sieve_t *sieve, const adb_keyword_builder_t *builder)
+adb_sieve_add(adb_sieve_t *sieve, const uint8_t *keyword)
 {
-    sieve->shortest = sizeof(sieve->mask);
+    size_t  index;
+    uint8_t head[ADB_WORD] = { 0 };
 
-    adb_keyword_builder_each(builder, adb_sieve_measure, sieve);
-    memset(&sieve->mask, 0xff, sieve->shortest);
-    adb_keyword_builder_each(builder, adb_sieve_add, sieve);
+    memcpy(head, keyword, sieve->head);
+
+    uint64_t bits = adb_sieve_bits(sieve, adb_word_load(head), &index);
+
+    sieve->words[index] |= bits;
+    sieve->ascii_start |= keyword[0] < 0x80;
 }
 
 
-/* The first place in [at, end) that passes, or end. Reads 7 bytes further. */
-static size_t
+size_t
 adb_sieve_seek(const adb_sieve_t *sieve, const uint8_t *text, size_t at,
                size_t end)
 {
-    size_t   word;
-    uint64_t head;
+    size_t index;
 
     for (; at < end; at++) {
-        memcpy(&head, text + at, sizeof(head));
+        uint64_t word = adb_word_load(text + at);
 
-        if (!sieve->has_ascii_start && (head & ADB_WORD_TOPS) == 0) {
-            at += sizeof(head) - 1;
+        if (!sieve->ascii_start && (word & ADB_WORD_TOPS) == 0) {
+            at += ADB_WORD - 1;
             continue;
         }
 
-        uint64_t bits = adb_sieve_bits(head & sieve->mask, &word);
+        uint64_t bits = adb_sieve_bits(sieve, word, &index);
 
-        if ((sieve->words[word] & bits) == bits) {
+        if ((sieve->words[index] & bits) == bits) {
             return at;
         }
     }

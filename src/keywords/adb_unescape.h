@@ -64,14 +64,14 @@ adb_unescape_byte(const char **pos, const char *end, uint8_t plus)
  * a word past the value's length. *ascii is whether all the bytes are ASCII.
  */
 static inline size_t
-adb_unescape_value(adb_str_t value, char *out, bool *ascii)
+adb_unescape_value(adb_str_t value, uint8_t plus, char *out, bool *ascii)
 {
     uint8_t     all = 0, *to = (uint8_t *) out;
     const char *p = value.data, *end = p + value.len;
 
     while (p < end) {
         if (*p == '%' || *p == '\\' || (uint8_t) *p >= 0x80) {
-            *to = adb_unescape_byte(&p, end, ' ');
+            *to = adb_unescape_byte(&p, end, plus);
             all |= *to++;
             continue;
         }
@@ -81,7 +81,7 @@ adb_unescape_value(adb_str_t value, char *out, bool *ascii)
             adb_word_run(adb_word_is(word, '%') | adb_word_is(word, '\\')
                          | (word & ADB_WORD_TOPS));
 
-        adb_word_store(to, word - (adb_word_is(word, '+') >> 7) * ('+' - ' '));
+        adb_word_store(to, word ^ (adb_word_is(word, '+') >> 7) * ('+' ^ plus));
         run = adb_min(run, (size_t) (end - p));
         to += run;
         p += run;

@@ -165,6 +165,9 @@ finding_agrees_with_strstr_for_each_set_of_lists(void **state)
 
             random_text(&seed, url, 40, 12);
 
+            /* A byte beyond ASCII takes the other path. */
+            url[20] = (n % 8 < 4) ? '\xff' : url[20];
+
             for (uint32_t i = 0; i < count; i++) {
                 expected |= (lists >> i % 2 & 1) && strstr(url, words[i]);
             }
