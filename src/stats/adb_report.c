@@ -264,7 +264,8 @@ adb_report_hot(adb_report_t *report)
 
 
 json_t *
-adb_report(adb_report_t *report, adb_str_t path)
+adb_report(adb_report_t *report, const adb_source_t *node,
+ const adb_source_t *fleet, adb_str_t path)
 {
     static const struct {
         const char *path;
@@ -276,9 +277,24 @@ adb_report(adb_report_t *report, adb_str_t path)
         { "hits", adb_report_hits },       { "recent", adb_report_recent },
     };
 
+    static const char *const scopes[] = { "node", "fleet", NULL };
+
+    int whole_fleet = false;
+
     /* Any failure that does not say otherwise is this one. */
     report->failure = ADB_REPORT_NO_MEMORY;
     adb_error_set(&report->err, false, "out of memory");
+
+    if (!adb_param_choice(report, "scope", scopes, &whole_fleet)) {
+        return NULL;
+    }
+
+    report->source = whole_fleet ? fleet : node;
+
+    if (report->source == NULL) {
+        return adb_report_fail(report, ADB_REPORT_NOT_FOUND,
+                               "this node is in no fleet");
+    }
 
     if (adb_str_starts(path, ADB_STR("top/"))) {
         return adb_report_top(report, adb_str_skip(path, strlen("top/")));

@@ -27,13 +27,18 @@ typedef enum {
 } adb_report_failure_t;
 
 typedef struct {
-    const adb_source_t *source;
-    const json_t       *params; /* an object of strings, or NULL */
-    uint32_t            now;
+    const json_t *params; /* an object of strings, or NULL */
+    uint32_t      now;
+
+    /* If set, is lent each row of "urls", "tree" and "hot" in their place. */
+    void (*each_row)(void *ctx, const json_t *row);
+    void *ctx;
 
     /* Why a report is NULL. */
     adb_report_failure_t failure;
     adb_error_t          err;
+
+    const adb_source_t *source; /* the one that "scope" chose */
 } adb_report_t;
 
 /* The names of all parameters that reports read; NULL ends them. */
@@ -42,8 +47,9 @@ extern const char *const adb_report_params[];
 
 /*
  * The report at a path: "summary", "series", "urls", "tree", "hot", "top",
- * "top/NAME", "hits" or "recent". The caller owns it.
+ * "top/NAME", "hits" or "recent". "fleet" may be NULL. The caller owns it.
  */
-json_t *adb_report(adb_report_t *report, adb_str_t path);
+json_t *adb_report(adb_report_t *report, const adb_source_t *node,
+                   const adb_source_t *fleet, adb_str_t path);
 
 #endif /* ADB_REPORT_H */

@@ -129,18 +129,36 @@ adb_view_make(adb_view_t *view, const adb_source_t *source)
 
 
 static json_t *
-adb_view_json(const adb_view_t *view, const adb_node_t *node,
-              const adb_rows_t *rows)
+adb_view_page(const adb_view_t *view, const adb_rows_t *rows,
+              const adb_report_t *report)
 {
-    adb_rows_kind_t kind = view->query.kind;
-    json_t         *array = json_array(), *json;
-    int             failed = 0;
+    json_t *array = json_array();
 
     for (size_t i = view->page.offset;
          i < adb_min(rows->count, view->query.needed); i++)
     {
-        array = adb_report_append(array, adb_row_json(rows, &rows->rows[i]));
+        json_t *row = adb_row_json(rows, &rows->rows[i]);
+
+        if (row && report->each_row) {
+            report->each_row(report->ctx, row);
+            json_decref(row);
+
+        } else {
+            array = adb_report_append(array, row);
+        }
     }
+
+    return array;
+}
+
+
+static json_t *
+adb_view_json(const adb_view_t *view, const adb_node_t *node,
+              const adb_rows_t *rows, json_t *array)
+{
+    adb_rows_kind_t kind = view->query.kind;
+    json_t         *json;
+    int             failed = 0;
 
     json = json_pack("{sI sb so}", "total", (json_int_t) rows->count, "partial",
                      view->partial, adb_kinds[kind].member, array);
@@ -181,7 +199,7 @@ adb_view_report(adb_view_t *view, adb_report_t *report)
     }
 
     if (adb_rows_list(&rows, view->trie, node, &view->query, NULL) == ADB_OK) {
-        json = adb_view_json(view, node, &rows);
+        json = adb_view_json(view, node, &rows, adb_view_page(view, &rows, report));
     }
 
     adb_rows_free(&rows);

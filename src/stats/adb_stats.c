@@ -339,19 +339,28 @@ adb_stats_count_tops(adb_stats_t *stats, const adb_event_t *event)
 }
 
 
-/* The slot leaves the ring before it is overwritten, and joins it after. */
+/*
+ * Keeps a request up to its path's first parameter (";jsessionid=..."). The
+ * slot leaves the ring before it is overwritten, and joins it after.
+ */
 static void
-adb_stats_remember(adb_stats_t *stats, const adb_packed_t *packed)
+adb_stats_remember(adb_stats_t *stats, const adb_packed_t *packed,
+                   adb_str_t path)
 {
-    uint64_t n = stats->recent_last + 1;
+    uint64_t      n = stats->recent_last + 1;
+    adb_packed_t *slot = (void *) &stats->recent[n % stats->recent_capacity];
+
+    path.len = adb_str_index(path, ';');
 
     if (n - stats->recent_first >= stats->recent_capacity) {
         stats->recent_first++;
     }
 
     adb_in_order();
-    memcpy(&stats->recent[n % stats->recent_capacity], packed,
-           adb_min(packed->size, ADB_RECENT_SIZE));
+    memcpy(slot, packed,
+           adb_min(path.data + path.len - (const char *) packed,
+                   ADB_RECENT_SIZE));
+    slot->lengths[ADB_FIELD_PATH] = path.len;
     adb_in_order();
     stats->recent_last = n;
 }
@@ -401,7 +410,7 @@ adb_stats_apply(adb_stats_t *stats, const adb_policy_t *policy,
         adb_stats_count(stats, policy, &event);
 
         if (event.facts.kind == ADB_EVENT_REQUEST && stats->recent_capacity) {
-            adb_stats_remember(stats, packed);
+            adb_stats_remember(stats, packed, event.fields[ADB_FIELD_PATH]);
         }
     }
 

@@ -1,9 +1,11 @@
-/* The plain numbers that the parts of the statistics share. */
+/* The plain numbers, and small tools, that the parts of the statistics share. */
 
 #ifndef ADB_TOTALS_H
 #define ADB_TOTALS_H
 
 #include "base/adb_base.h"
+
+#include <stdlib.h>
 
 
 /* Keeps the compiler from reordering stores that a repair relies on. */
@@ -32,6 +34,18 @@ typedef struct {
     uint64_t     repairs;  /* after a worker died in mid-change */
     uint64_t     unlisted; /* requests that reached the totals only */
 } adb_figures_t;
+
+
+/* A seed for tables whose keys come from strangers. */
+static inline uint64_t
+adb_random_seed(void)
+{
+    uint64_t seed;
+
+    arc4random_buf(&seed, sizeof(seed));
+
+    return seed;
+}
 
 
 static inline void

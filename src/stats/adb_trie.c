@@ -147,6 +147,22 @@ adb_trie_create(uint32_t capacity, uint64_t seed)
 }
 
 
+adb_trie_t *
+adb_trie_enlarge(adb_trie_t *trie, uint32_t capacity)
+{
+    trie = realloc(trie, sizeof(adb_trie_t) + capacity * ADB_SLOT_SIZE);
+
+    if (trie) {
+        trie->nodes = (adb_node_t *) (trie + 1);
+        trie->buckets = (adb_node_id_t *) (trie->nodes + capacity);
+        trie->capacity = capacity;
+        adb_trie_repair(trie);
+    }
+
+    return trie;
+}
+
+
 uint32_t
 adb_trie_slots(size_t length)
 {

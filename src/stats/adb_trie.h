@@ -107,6 +107,9 @@ void adb_trie_init(adb_trie_t *trie, void *memory, uint32_t capacity,
 /* The same on the heap. NULL when out of memory; free() frees it. */
 adb_trie_t *adb_trie_create(uint32_t capacity, uint64_t seed);
 
+/* Enlarges a trie on the heap. NULL when out of memory, leaving it as it is. */
+adb_trie_t *adb_trie_enlarge(adb_trie_t *trie, uint32_t capacity);
+
 /* The slots that a label takes. */
 uint32_t adb_trie_slots(size_t length);
 

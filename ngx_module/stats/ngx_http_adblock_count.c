@@ -1,0 +1,398 @@
+/*
+ * A worker's side of the statistics: requests become events in a private batch,
+ * which goes to the zone when it has grown or aged and the lock is free. So a
+ * request never waits, and a killed worker loses only its batch.
+ */
+
+#include "stats/ngx_http_adblock_stats_module.h"
+
+#include "gate/ngx_http_adblock_gate.h"
+#include "lists/ngx_http_adblock_lists.h"
+#include "request/adb_site.h"
+
+
+#define NGX_HTTP_ADBLOCK_FLUSH_SIZE ((size_t) 32 << 10)
+
+/* In milliseconds: a batch's age, the pause after a busy lock, and the tick. */
+#define NGX_HTTP_ADBLOCK_FLUSH_AGE   50
+#define NGX_HTTP_ADBLOCK_FLUSH_RETRY 2
+#define NGX_HTTP_ADBLOCK_TICK        250
+#define NGX_HTTP_ADBLOCK_LAST_FLUSH  1000
+
+/* A request that has been counted, and has not ended. */
+typedef struct {
+    ngx_http_request_t     *request;
+    ngx_http_adblock_ctx_t *ctx;
+    adb_packed_t           *packed; /* valid while "flushes" is the worker's */
+    ngx_uint_t              flushes;
+} ngx_http_adblock_open_t;
+
+static struct {
+    adb_batch_t   *batch;
+    ngx_uint_t     flushes;
+    ngx_event_t    flush;
+    ngx_event_t    tick;
+    adb_sites_t   *sites;
+    adb_list_set_t named; /* the set that "names" spells */
+    adb_buf_t      names;
+} worker;
+
+static const uint8_t ngx_http_adblock_outcomes[] = {
+    [NGX_HTTP_ADBLOCK_UNJUDGED] = ADB_OUTCOME_ALLOW,
+    [NGX_HTTP_ADBLOCK_ALLOW] = ADB_OUTCOME_ALLOW,
+    [NGX_HTTP_ADBLOCK_BLOCK] = ADB_OUTCOME_BLOCK,
+    [NGX_HTTP_ADBLOCK_REPORT] = ADB_OUTCOME_REPORT,
+    [NGX_HTTP_ADBLOCK_PAUSED] = ADB_OUTCOME_PAUSED,
+};
+
+
+static bool
+ngx_http_adblock_give_to_relay(ngx_http_adblock_relay_t *relay,
+                               ngx_msec_t                patience)
+{
+    if (!ngx_http_adblock_await(relay->mutex, patience)) {
+        return false;
+    }
+
+    adb_batch_append(&relay->batch, worker.batch);
+    ngx_shmtx_unlock(relay->mutex);
+
+    return true;
+}
+
+
+static void
+ngx_http_adblock_take_from_relay(ngx_http_adblock_relay_t *relay)
+{
+    if (!adb_batch_is_empty(&relay->batch) && ngx_shmtx_trylock(relay->mutex)) {
+        adb_batch_append(worker.batch, &relay->batch);
+        adb_batch_clear(&relay->batch);
+        ngx_shmtx_unlock(relay->mutex);
+    }
+}
+
+
+static bool
+ngx_http_adblock_hand_over(ngx_http_adblock_stats_conf_t *scf,
+                           ngx_msec_t                     patience)
+{
+    ngx_http_adblock_zone_t *zone = scf->zone;
+    bool                     retired = zone->retired;
+
+    if (!retired) {
+        if (!ngx_http_adblock_zone_await(zone, patience)) {
+            return false;
+        }
+
+        retired = zone->retired;
+
+        if (!retired) {
+            adb_stats_apply(zone->stats, &scf->policy, worker.batch);
+        }
+
+        ngx_http_adblock_zone_unlock(zone);
+    }
+
+    if (retired && !ngx_http_adblock_give_to_relay(scf->relay, patience)) {
+        return false;
+    }
+
+    adb_batch_clear(worker.batch);
+    worker.flushes++;
+
+    return true;
+}
+
+
+void
+ngx_http_adblock_stats_flush(void)
+{
+    ngx_http_adblock_stats_conf_t *scf = ngx_http_adblock_stats_conf(ngx_cycle);
+
+    if (scf == NULL || worker.batch == NULL || adb_batch_is_empty(worker.batch)
+        || ngx_http_adblock_hand_over(scf, 0))
+    {
+        return;
+    }
+
+    /* nginx would not move a timer by so little. */
+    if (worker.flush.timer_set) {
+        ngx_del_timer(&worker.flush);
+    }
+
+    ngx_add_timer(&worker.flush, NGX_HTTP_ADBLOCK_FLUSH_RETRY);
+}
+
+
+static void
+ngx_http_adblock_flush_handler(ngx_event_t *event)
+{
+    ngx_http_adblock_stats_flush();
+}
+
+
+static void
+ngx_http_adblock_tick_handler(ngx_event_t *event)
+{
+    ngx_http_adblock_stats_conf_t *scf = ngx_http_adblock_stats_conf(ngx_cycle);
+
+    if (scf && !scf->zone->retired) {
+        ngx_http_adblock_take_from_relay(scf->relay);
+        ngx_http_adblock_stats_flush();
+        ngx_http_adblock_snapshot_tick(scf);
+    }
+
+    if (!ngx_exiting) {
+        ngx_add_timer(event, NGX_HTTP_ADBLOCK_TICK);
+    }
+}
+
+
+/* The result is as adb_batch_add()'s. */
+static adb_packed_t *
+ngx_http_adblock_post(adb_event_t *event)
+{
+    size_t        before = worker.batch->size;
+    adb_packed_t *packed;
+
+    event->facts.time = ngx_time();
+    packed = adb_batch_add(worker.batch, event);
+
+    if (before < NGX_HTTP_ADBLOCK_FLUSH_SIZE
+        && worker.batch->size >= NGX_HTTP_ADBLOCK_FLUSH_SIZE)
+    {
+        ngx_http_adblock_stats_flush();
+        return NULL;
+    }
+
+    if (!worker.flush.timer_set) {
+        ngx_add_timer(&worker.flush, NGX_HTTP_ADBLOCK_FLUSH_AGE);
+    }
+
+    return packed;
+}
+
+
+static void
+ngx_http_adblock_post_keys(ngx_http_request_t *r)
+{
+    ngx_http_adblock_stats_conf_t *scf =
+        ngx_http_get_module_main_conf(r, ngx_http_adblock_stats_module);
+
+    for (size_t i = 0; i < scf->layout.top_count; i++) {
+        ngx_str_t key;
+
+        if (ngx_http_complex_value(r, &scf->keys[i], &key) == NGX_OK && key.len) {
+            ngx_http_adblock_post(&(adb_event_t){
+                .facts.kind = ADB_EVENT_KEY,
+                .fields[ADB_FIELD_LIST] = scf->layout.tops[i],
+                .fields[ADB_FIELD_PATH] =
+                    adb_str_head(ngx_http_adblock_str(key), ADB_KEY_MAX),
+            });
+        }
+    }
+}
+
+
+static void
+ngx_http_adblock_stats_end(void *data)
+{
+    ngx_http_adblock_open_t *open = data;
+    ngx_http_request_t      *r = open->request;
+    const adb_request_t     *request = &open->ctx->request;
+    uint64_t                 bytes = r->request_length + r->connection->sent;
+
+    if (open->packed && open->flushes == worker.flushes) {
+        open->packed->facts.bytes = bytes;
+
+    } else {
+        ngx_http_adblock_post(&(adb_event_t){
+            .facts = { .kind = ADB_EVENT_BYTES, .bytes = bytes },
+            .fields[ADB_FIELD_ORIGIN] = adb_route_origin(&request->url),
+            .fields[ADB_FIELD_PATH] = request->url.path,
+        });
+    }
+
+    if (!request->tunnel) {
+        ngx_http_adblock_post_keys(r);
+    }
+}
+
+
+static adb_str_t
+ngx_http_adblock_list_names(adb_list_set_t set)
+{
+    if (set != worker.named) {
+        const adb_image_t *image = adb_matcher_image(ngx_http_adblock_matcher());
+
+        worker.named = set;
+        worker.names.len = 0;
+
+        for (uint32_t i = 0; i < adb_image_health(image)->lists; i++) {
+            if (set & ADB_LIST_BIT(i)) {
+                adb_buf_add(&worker.names, adb_image_list(image, i).name);
+                adb_buf_add_char(&worker.names, ' ');
+            }
+        }
+    }
+
+    return adb_buf_str(&worker.names);
+}
+
+
+/* The length of the host's site, or 0 if it is left out of the top lists. */
+static size_t
+ngx_http_adblock_site_length(ngx_http_adblock_stats_conf_t *scf, adb_str_t host)
+{
+    const adb_str_t *excluded = scf->excluded.elts;
+
+    for (ngx_uint_t i = 0; i < scf->excluded.nelts; i++) {
+        if (adb_str_ends(host, excluded[i])
+            && (host.len == excluded[i].len
+                || host.data[host.len - excluded[i].len - 1] == '.'))
+        {
+            return 0;
+        }
+    }
+
+    return scf->exclude_all ? 0 : adb_site_of(worker.sites, host).len;
+}
+
+
+static adb_packed_t *
+ngx_http_adblock_post_request(ngx_http_request_t            *r,
+                              ngx_http_adblock_stats_conf_t *scf,
+                              ngx_http_adblock_ctx_t        *ctx)
+{
+    const adb_request_t *request = &ctx->request;
+    const adb_url_t     *url = &request->url;
+
+    adb_event_t event = {
+        .facts = {
+            .kind = ADB_EVENT_REQUEST,
+            .outcome = ngx_http_adblock_outcomes[ctx->verdict],
+            .method = request->method,
+            .type = request->type,
+            .host_offset = url->host.data - url->text.data,
+            .host_length = url->host.len,
+            .site_length = ngx_http_adblock_site_length(scf, url->host),
+            .tunnel = request->tunnel,
+        },
+        .fields = {
+            [ADB_FIELD_CLIENT] = ngx_http_adblock_str(r->connection->addr_text),
+            [ADB_FIELD_ORIGIN] = adb_route_origin(url),
+            [ADB_FIELD_PATH] = url->path,
+            [ADB_FIELD_LIST] = ngx_http_adblock_str(ctx->list),
+            [ADB_FIELD_RULE] = ngx_http_adblock_str(ctx->rule),
+        },
+    };
+
+    if (scf->layout.recent) {
+        event.fields[ADB_FIELD_USER] =
+            ngx_http_adblock_str(ngx_http_adblock_gate_user(r));
+        event.fields[ADB_FIELD_LISTS] = ngx_http_adblock_list_names(ctx->lists);
+
+        if (request->has_page) {
+            event.fields[ADB_FIELD_PAGE] = request->page.host;
+        }
+    }
+
+    return ngx_http_adblock_post(&event);
+}
+
+
+void
+ngx_http_adblock_stats_begin(ngx_http_request_t *r, ngx_http_adblock_ctx_t *ctx)
+{
+    ngx_http_adblock_stats_conf_t *scf =
+        ngx_http_get_module_main_conf(r, ngx_http_adblock_stats_module);
+    ngx_http_adblock_open_t open = { r, ctx, NULL, worker.flushes };
+    ngx_http_cleanup_t     *cleanup;
+
+    if (scf->zone == NULL || worker.batch == NULL) {
+        return;
+    }
+
+    open.packed = ngx_http_adblock_post_request(r, scf, ctx);
+
+    if (ctx->request.tunnel) {
+        ngx_http_adblock_post_keys(r);
+    }
+
+    cleanup = ngx_http_cleanup_add(r, sizeof(open));
+
+    if (cleanup) {
+        *(ngx_http_adblock_open_t *) cleanup->data = open;
+        cleanup->handler = ngx_http_adblock_stats_end;
+    }
+}
+
+
+static void
+ngx_http_adblock_timer_init(ngx_event_t *event, ngx_event_handler_pt handler,
+                            ngx_cycle_t *cycle)
+{
+    static ngx_connection_t none = { .fd = -1 }; /* for nginx's debug log */
+
+    *event = (ngx_event_t){
+        .data = &none, .handler = handler, .log = cycle->log, .cancelable = 1
+    };
+}
+
+
+ngx_int_t
+ngx_http_adblock_stats_start(ngx_cycle_t *cycle)
+{
+    ngx_http_adblock_stats_conf_t *scf = ngx_http_adblock_stats_conf(cycle);
+
+    if (scf == NULL
+        || (ngx_process != NGX_PROCESS_WORKER
+            && ngx_process != NGX_PROCESS_SINGLE))
+    {
+        return NGX_OK;
+    }
+
+    worker.batch = calloc(1, sizeof(adb_batch_t));
+    worker.sites = adb_sites_create();
+
+    if (worker.batch == NULL || worker.sites == NULL) {
+        ngx_log_error(NGX_LOG_EMERG, cycle->log, 0,
+                      "adblock: no memory for the statistics");
+        return NGX_ERROR;
+    }
+
+    ngx_http_adblock_snapshot_load(scf, cycle->log);
+
+    ngx_http_adblock_timer_init(&worker.flush, ngx_http_adblock_flush_handler,
+                                cycle);
+    ngx_http_adblock_timer_init(&worker.tick, ngx_http_adblock_tick_handler,
+                                cycle);
+    ngx_add_timer(&worker.tick, NGX_HTTP_ADBLOCK_TICK);
+
+    return NGX_OK;
+}
+
+
+void
+ngx_http_adblock_stats_stop(ngx_cycle_t *cycle)
+{
+    ngx_http_adblock_stats_conf_t *scf = ngx_http_adblock_stats_conf(cycle);
+    adb_error_t                    err;
+
+    if (scf == NULL || worker.batch == NULL) {
+        return;
+    }
+
+    ngx_http_adblock_take_from_relay(scf->relay);
+
+    if (!adb_batch_is_empty(worker.batch)) {
+        ngx_http_adblock_hand_over(scf, NGX_HTTP_ADBLOCK_LAST_FLUSH);
+    }
+
+    ngx_http_adblock_snapshot_save(scf, cycle->log, &err);
+
+    free(worker.batch);
+    worker.batch = NULL;
+    adb_sites_free(worker.sites);
+    adb_buf_free(&worker.names);
+}

@@ -1,0 +1,317 @@
+/*
+ * The readers of the zone: the routes, which do their work in a thread, and the
+ * functions that other features call.
+ */
+
+#include "stats/ngx_http_adblock_stats_module.h"
+
+
+#define NGX_HTTP_ADBLOCK_API_PREFIX "/api/"
+
+
+static ngx_int_t ngx_http_adblock_report_route(ngx_http_adblock_call_t *call);
+static ngx_int_t ngx_http_adblock_zone_route(ngx_http_adblock_call_t *call);
+static ngx_int_t ngx_http_adblock_reset_route(ngx_http_adblock_call_t *call);
+
+
+const ngx_http_adblock_route_t ngx_http_adblock_stats_routes[] = {
+    { NGX_HTTP_GET, "/api/summary", ngx_http_adblock_report_route },
+    { NGX_HTTP_GET, "/api/series", ngx_http_adblock_report_route },
+    { NGX_HTTP_GET, "/api/urls", ngx_http_adblock_report_route },
+    { NGX_HTTP_GET, "/api/tree", ngx_http_adblock_report_route },
+    { NGX_HTTP_GET, "/api/hot", ngx_http_adblock_report_route },
+    { NGX_HTTP_GET, "/api/top", ngx_http_adblock_report_route },
+    { NGX_HTTP_GET, "/api/top/*", ngx_http_adblock_report_route },
+    { NGX_HTTP_GET, "/api/hits", ngx_http_adblock_report_route },
+    { NGX_HTTP_GET, "/api/recent", ngx_http_adblock_report_route },
+    { NGX_HTTP_GET, "/api/zone", ngx_http_adblock_zone_route },
+    { NGX_HTTP_POST, "/api/reset", ngx_http_adblock_reset_route },
+    { 0, NULL, NULL }
+};
+
+static const struct {
+    ngx_uint_t  status;
+    const char *code;
+} ngx_http_adblock_failures[] = {
+    [ADB_REPORT_NO_MEMORY] = { NGX_HTTP_INTERNAL_SERVER_ERROR, "internal" },
+    [ADB_REPORT_INVALID] = { NGX_HTTP_BAD_REQUEST, "bad_parameter" },
+    [ADB_REPORT_NOT_FOUND] = { NGX_HTTP_NOT_FOUND, "not_found" },
+};
+
+static const adb_source_t *ngx_http_adblock_fleet;
+
+
+void
+ngx_http_adblock_stats_figures(adb_figures_t *figures)
+{
+    ngx_http_adblock_stats_conf_t *scf = ngx_http_adblock_stats_conf(ngx_cycle);
+
+    *figures = (adb_figures_t){ 0 };
+
+    if (scf) {
+        ngx_http_adblock_stats_flush();
+        adb_stats_figures(scf->zone->stats, figures);
+        figures->used += scf->zone->size - figures->size;
+        figures->size = scf->zone->size;
+    }
+}
+
+
+uint64_t
+ngx_http_adblock_stats_list_hits(const ngx_str_t *name)
+{
+    ngx_http_adblock_stats_conf_t *scf = ngx_http_adblock_stats_conf(ngx_cycle);
+
+    return scf ? adb_stats_list_hits(scf->zone->stats,
+                                     ngx_http_adblock_str(*name))
+               : 0;
+}
+
+
+adb_status_t
+ngx_http_adblock_stats_digest(adb_bounds_t bounds, adb_buf_t *out,
+                              adb_error_t *err)
+{
+    ngx_http_adblock_zone_t *zone = ngx_http_adblock_stats_conf(ngx_cycle)->zone;
+    adb_status_t             status;
+
+    ngx_http_adblock_zone_lock(zone);
+    status = zone->retired
+                 ? adb_fail(err, "the statistics have moved to a new zone")
+                 : adb_snapshot_write(zone->stats, bounds, ngx_time(), out, err);
+    ngx_http_adblock_zone_unlock(zone);
+
+    return status;
+}
+
+
+adb_stats_t *
+ngx_http_adblock_stats_create_view(size_t size)
+{
+    adb_layout_t layout = ngx_http_adblock_stats_conf(ngx_cycle)->layout;
+
+    layout.recent = 0;
+
+    return adb_stats_create(size, &layout, adb_random_seed(), ngx_time());
+}
+
+
+void
+ngx_http_adblock_stats_set_fleet(const adb_source_t *source)
+{
+    ngx_http_adblock_fleet = source;
+}
+
+
+static const adb_stats_t *
+ngx_http_adblock_source_lock(const adb_source_t *source)
+{
+    ngx_http_adblock_zone_t *zone = source->data;
+
+    ngx_http_adblock_zone_lock(zone);
+
+    return zone->stats;
+}
+
+
+static void
+ngx_http_adblock_source_unlock(const adb_source_t *source)
+{
+    ngx_http_adblock_zone_unlock(source->data);
+}
+
+
+static json_t *
+ngx_http_adblock_make_report(adb_report_t *report, adb_str_t path)
+{
+    adb_source_t node = { ngx_http_adblock_source_lock,
+                          ngx_http_adblock_source_unlock,
+                          ngx_http_adblock_stats_conf(ngx_cycle)->zone };
+
+    report->now = ngx_time();
+
+    return adb_report(report, &node, ngx_http_adblock_fleet,
+                      adb_str_skip(path, strlen(NGX_HTTP_ADBLOCK_API_PREFIX)));
+}
+
+
+static json_t *
+ngx_http_adblock_report_or_status(adb_report_t *report, const char *path,
+                                  ngx_uint_t *status, adb_error_t *err)
+{
+    json_t *json = ngx_http_adblock_make_report(report, adb_cstr(path));
+
+    if (json == NULL) {
+        *status = ngx_http_adblock_failures[report->failure].status;
+        adb_error_set(err, false, "%s", report->err.text);
+    }
+
+    return json;
+}
+
+
+json_t *
+ngx_http_adblock_stats_report(const char *path, const json_t *params,
+                              ngx_uint_t *status, adb_error_t *err)
+{
+    adb_report_t report = { .params = params };
+
+    return ngx_http_adblock_report_or_status(&report, path, status, err);
+}
+
+
+adb_status_t
+ngx_http_adblock_stats_rows(const json_t *params,
+                            void (*each)(void *ctx, const json_t *row),
+                            void *ctx, ngx_uint_t *status, adb_error_t *err)
+{
+    adb_report_t report = { .params = params, .each_row = each, .ctx = ctx };
+    json_t      *json =
+        ngx_http_adblock_report_or_status(&report, "/api/urls", status, err);
+
+    if (json == NULL) {
+        return ADB_ERROR;
+    }
+
+    json_decref(json);
+
+    return ADB_OK;
+}
+
+
+/* In a thread. call->data is the report's path, and call->body its parameters. */
+static ngx_int_t
+ngx_http_adblock_report_work(ngx_http_adblock_call_t *call)
+{
+    adb_report_t report = { .params = call->body };
+    json_t *json = ngx_http_adblock_make_report(&report, adb_cstr(call->data));
+
+    if (json == NULL) {
+        return ngx_http_adblock_api_fail(
+            call, ngx_http_adblock_failures[report.failure].status,
+            ngx_http_adblock_failures[report.failure].code, "%s",
+            report.err.text);
+    }
+
+    return ngx_http_adblock_api_reply(call, json);
+}
+
+
+static ngx_int_t
+ngx_http_adblock_report_route(ngx_http_adblock_call_t *call)
+{
+    adb_str_t path = adb_cstr(call->route->path);
+    adb_buf_t buf = { 0 };
+
+    adb_buf_add(&buf, adb_str_cut(&path, '*'));
+    adb_buf_add(&buf, ngx_http_adblock_str(call->name));
+    call->data = ngx_http_adblock_take(call->request->pool, &buf).data;
+
+    json_decref(call->body);
+    call->body = json_object();
+
+    for (const char *const *name = adb_report_params; *name; name++) {
+        ngx_str_t value = ngx_http_adblock_api_arg(call, *name);
+
+        if (value.len
+            && json_object_set_new(call->body, *name,
+                                   adb_json_text(ngx_http_adblock_str(value))))
+        {
+            return NGX_ERROR;
+        }
+    }
+
+    if (call->data == NULL) {
+        return NGX_ERROR;
+    }
+
+    ngx_http_adblock_stats_flush();
+
+    return ngx_http_adblock_api_defer(call, ngx_http_adblock_report_work, NULL);
+}
+
+
+/* In a thread. call->data is the figures. */
+static ngx_int_t
+ngx_http_adblock_zone_work(ngx_http_adblock_call_t *call)
+{
+    ngx_http_adblock_stats_conf_t *scf = ngx_http_adblock_stats_conf(ngx_cycle);
+    ngx_http_adblock_zone_t       *zone = scf->zone;
+    const adb_figures_t           *f = call->data;
+    adb_error_t                    err;
+    json_int_t                     saved;
+
+    ngx_http_adblock_zone_lock(zone);
+    saved = zone->saved;
+    err = zone->save_error.text[0] ? zone->save_error : zone->load_error;
+    ngx_http_adblock_zone_unlock(zone);
+
+    return ngx_http_adblock_api_reply(
+        call,
+        json_pack("{sI sI sI sI sI sI sI s{sb so so}}", "size",
+                  (json_int_t) f->size, "used", (json_int_t) f->used, "nodes",
+                  (json_int_t) f->nodes, "capacity", (json_int_t) f->capacity,
+                  "evictions", (json_int_t) f->evictions, "repairs",
+                  (json_int_t) f->repairs, "unlisted", (json_int_t) f->unlisted,
+                  "snapshot", "enabled", scf->snapshot.len > 0, "saved",
+                  saved ? json_integer(saved) : json_null(), "error",
+                  adb_json_text_or_null(adb_cstr(err.text))));
+}
+
+
+static ngx_int_t
+ngx_http_adblock_zone_route(ngx_http_adblock_call_t *call)
+{
+    call->data = ngx_palloc(call->request->pool, sizeof(adb_figures_t));
+
+    if (call->data == NULL) {
+        return NGX_ERROR;
+    }
+
+    ngx_http_adblock_stats_figures(call->data);
+
+    return ngx_http_adblock_api_defer(call, ngx_http_adblock_zone_work, NULL);
+}
+
+
+/* In a thread. */
+static ngx_int_t
+ngx_http_adblock_reset_work(ngx_http_adblock_call_t *call)
+{
+    ngx_http_adblock_stats_conf_t *scf = ngx_http_adblock_stats_conf(ngx_cycle);
+    time_t                         now = ngx_time();
+    adb_error_t                    err;
+
+    ngx_http_adblock_zone_lock(scf->zone);
+    adb_stats_reset(scf->zone->stats, now);
+    scf->zone->load_error.text[0] = '\0';
+    ngx_http_adblock_zone_unlock(scf->zone);
+
+    if (scf->zone->retired) {
+        return ngx_http_adblock_api_fail(call, NGX_HTTP_SERVICE_UNAVAILABLE,
+                                         "reloading",
+                                         "nginx is reloading; try again");
+    }
+
+    if (scf->damaged.len) {
+        ngx_delete_file(scf->damaged.data);
+    }
+
+    if (ngx_http_adblock_snapshot_save(scf, ngx_cycle->log, &err) != ADB_OK) {
+        return ngx_http_adblock_api_fail(
+            call, NGX_HTTP_INTERNAL_SERVER_ERROR, "not_saved",
+            "the reset will not outlast a restart, as %s", err.text);
+    }
+
+    return ngx_http_adblock_api_reply(
+        call, json_pack("{sI}", "since", (json_int_t) now));
+}
+
+
+static ngx_int_t
+ngx_http_adblock_reset_route(ngx_http_adblock_call_t *call)
+{
+    ngx_http_adblock_stats_flush();
+
+    return ngx_http_adblock_api_defer(call, ngx_http_adblock_reset_work, NULL);
+}

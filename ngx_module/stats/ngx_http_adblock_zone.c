@@ -1,0 +1,275 @@
+/*
+ * The shared zone and its lock.
+ *
+ * nginx keeps a zone over a reload if its name and size stay, so the name holds
+ * a hash of the layout. When either changes, the master moves the statistics to
+ * the new zone and retires the old one, whose workers then use the relay.
+ */
+
+#include "stats/ngx_http_adblock_stats_module.h"
+
+
+#define NGX_HTTP_ADBLOCK_ZONE_NAME  "adblock_stats_"
+#define NGX_HTTP_ADBLOCK_RELAY_NAME "adblock_relay"
+
+#define NGX_HTTP_ADBLOCK_POLL_USEC 200
+
+/* How long a thread lets event loops go first, and the master waits, in ms. */
+#define NGX_HTTP_ADBLOCK_COURTESY 5
+#define NGX_HTTP_ADBLOCK_PATIENCE 2000
+
+
+/* The size of a zone whose slab can give one block of so many bytes. */
+static size_t
+ngx_http_adblock_zone_size(size_t block)
+{
+    return ngx_align(block + block / 100 + 8 * ngx_pagesize, ngx_pagesize);
+}
+
+
+static ngx_int_t
+ngx_http_adblock_zone_init(ngx_shm_zone_t *shm_zone, void *previous)
+{
+    ngx_http_adblock_stats_conf_t *scf = shm_zone->data;
+    ngx_slab_pool_t *slab = (ngx_slab_pool_t *) shm_zone->shm.addr;
+    size_t           size;
+    void            *block;
+
+    if (previous) {
+        scf->zone = slab->data;
+        return NGX_OK;
+    }
+
+    scf->zone = slab->data = ngx_slab_calloc(slab, sizeof(*scf->zone));
+    size = slab->pfree * ngx_pagesize;
+    block = ngx_slab_alloc(slab, size);
+
+    if (scf->zone == NULL || block == NULL) {
+        return NGX_ERROR;
+    }
+
+    scf->zone->mutex = &slab->mutex;
+    scf->zone->size = shm_zone->shm.size;
+    scf->zone->stats =
+        adb_stats_init(block, size, &scf->layout, adb_random_seed(), ngx_time());
+
+    return NGX_OK;
+}
+
+
+static ngx_int_t
+ngx_http_adblock_relay_init(ngx_shm_zone_t *shm_zone, void *previous)
+{
+    ngx_http_adblock_stats_conf_t *scf = shm_zone->data;
+    ngx_slab_pool_t *slab = (ngx_slab_pool_t *) shm_zone->shm.addr;
+
+    if (previous) {
+        scf->relay = slab->data;
+        return NGX_OK;
+    }
+
+    scf->relay = slab->data = ngx_slab_alloc(slab, sizeof(*scf->relay));
+
+    if (scf->relay == NULL) {
+        return NGX_ERROR;
+    }
+
+    scf->relay->mutex = &slab->mutex;
+    adb_batch_clear(&scf->relay->batch);
+
+    return NGX_OK;
+}
+
+
+static ngx_int_t
+ngx_http_adblock_shm_add(ngx_conf_t *cf, ngx_str_t name, size_t size,
+                         ngx_shm_zone_init_pt init, void *data)
+{
+    ngx_shm_zone_t *shm_zone =
+        ngx_shared_memory_add(cf, &name, size, &ngx_http_adblock_stats_module);
+
+    if (shm_zone == NULL) {
+        return NGX_ERROR;
+    }
+
+    shm_zone->init = init;
+    shm_zone->data = data;
+
+    return NGX_OK;
+}
+
+
+ngx_int_t
+ngx_http_adblock_zone_add(ngx_conf_t *cf, ngx_http_adblock_stats_conf_t *scf)
+{
+    uint64_t  hash = scf->layout.recent;
+    size_t    least = ngx_http_adblock_zone_size(adb_layout_minimum(&scf->layout));
+    ngx_str_t name = { sizeof(NGX_HTTP_ADBLOCK_ZONE_NAME) + 16, NULL };
+
+    for (size_t i = 0; i < scf->layout.top_count; i++) {
+        hash = adb_hash(scf->layout.tops[i], hash);
+    }
+
+    name.data = ngx_pnalloc(cf->pool, name.len);
+
+    if (name.data == NULL) {
+        return NGX_ERROR;
+    }
+
+    name.len = ngx_sprintf(name.data, NGX_HTTP_ADBLOCK_ZONE_NAME "%xL", hash)
+               - name.data;
+
+    if (ngx_http_adblock_shm_add(cf, name, ngx_max(scf->size, least),
+                                 ngx_http_adblock_zone_init, scf)
+        != NGX_OK)
+    {
+        return NGX_ERROR;
+    }
+
+    return ngx_http_adblock_shm_add(
+        cf, ngx_http_adblock_literal(NGX_HTTP_ADBLOCK_RELAY_NAME),
+        ngx_http_adblock_zone_size(sizeof(ngx_http_adblock_relay_t)),
+        ngx_http_adblock_relay_init, scf);
+}
+
+
+/* Polling, unlike nginx's semaphore, does not suffer when a waiter is killed. */
+bool
+ngx_http_adblock_await(ngx_shmtx_t *mutex, ngx_msec_t patience)
+{
+    for (ngx_uint_t n = patience * 1000 / NGX_HTTP_ADBLOCK_POLL_USEC;
+         !ngx_shmtx_trylock(mutex); n--)
+    {
+        if (n == 0) {
+            return false;
+        }
+
+        usleep(NGX_HTTP_ADBLOCK_POLL_USEC);
+    }
+
+    return true;
+}
+
+
+static void
+ngx_http_adblock_zone_recover(ngx_http_adblock_zone_t *zone)
+{
+    if (adb_stats_recover(zone->stats)) {
+        ngx_log_error(NGX_LOG_WARN, ngx_cycle->log, 0,
+                      "adblock: repaired the statistics, which a worker was "
+                      "changing when it died");
+    }
+}
+
+
+bool
+ngx_http_adblock_zone_await(ngx_http_adblock_zone_t *zone, ngx_msec_t patience)
+{
+    zone->wanted = 1;
+
+    if (!ngx_http_adblock_await(zone->mutex, patience)) {
+        return false;
+    }
+
+    zone->wanted = 0;
+    ngx_http_adblock_zone_recover(zone);
+
+    return true;
+}
+
+
+void
+ngx_http_adblock_zone_lock(ngx_http_adblock_zone_t *zone)
+{
+    ngx_uint_t courtesy =
+        NGX_HTTP_ADBLOCK_COURTESY * 1000 / NGX_HTTP_ADBLOCK_POLL_USEC;
+
+    for (;;) {
+        if (zone->wanted && courtesy) {
+            courtesy--;
+
+        } else if (ngx_shmtx_trylock(zone->mutex)) {
+            break;
+        }
+
+        usleep(NGX_HTTP_ADBLOCK_POLL_USEC);
+    }
+
+    ngx_http_adblock_zone_recover(zone);
+}
+
+
+static ngx_http_adblock_zone_t *
+ngx_http_adblock_zone_of(ngx_cycle_t *cycle)
+{
+    for (ngx_list_part_t *part = &cycle->shared_memory.part; part;
+         part = part->next)
+    {
+        ngx_shm_zone_t *shm_zone = part->elts;
+
+        for (ngx_uint_t i = 0; i < part->nelts; i++) {
+            if (shm_zone[i].init == ngx_http_adblock_zone_init) {
+                return ((ngx_slab_pool_t *) shm_zone[i].shm.addr)->data;
+            }
+        }
+    }
+
+    return NULL;
+}
+
+
+/* Retires the old zone, and copies it if it has anything of its own. */
+static adb_status_t
+ngx_http_adblock_zone_retire(ngx_http_adblock_zone_t *old, adb_buf_t *copy,
+                             adb_error_t *err)
+{
+    adb_status_t status = ADB_OK;
+
+    old->retired = 1;
+
+    /* The master cannot free a dead worker's lock while it is in here. */
+    if (!ngx_http_adblock_zone_await(old, NGX_HTTP_ADBLOCK_PATIENCE)) {
+        return adb_fail(err, "the old one stays locked");
+    }
+
+    if (old->loaded) {
+        status =
+            adb_snapshot_write(old->stats, ADB_UNBOUNDED, time(NULL), copy, err);
+    }
+
+    ngx_http_adblock_zone_unlock(old);
+
+    return status;
+}
+
+
+void
+ngx_http_adblock_zone_inherit(ngx_cycle_t *cycle, ngx_http_adblock_zone_t *zone)
+{
+    ngx_http_adblock_zone_t *old = ngx_http_adblock_zone_of(cycle->old_cycle);
+    adb_buf_t                copy = { 0 };
+    adb_error_t              err;
+    adb_status_t             status;
+
+    if (old == NULL || old == zone) {
+        return;
+    }
+
+    status = ngx_http_adblock_zone_retire(old, &copy, &err);
+
+    if (status == ADB_OK && copy.len) {
+        status = adb_snapshot_merge(zone->stats, adb_buf_str(&copy), time(NULL),
+                                    &err);
+        zone->loaded = status == ADB_OK;
+        zone->saved = old->saved;
+    }
+
+    if (status != ADB_OK) {
+        ngx_log_error(NGX_LOG_ERR, cycle->log, 0,
+                      "adblock: cannot move the statistics to their new zone, "
+                      "so they go back to the last snapshot: %s",
+                      err.text);
+    }
+
+    adb_buf_free(&copy);
+}
