@@ -182,7 +182,8 @@ ngx_http_adblock_post_keys(ngx_http_request_t *r)
     for (size_t i = 0; i < scf->layout.top_count; i++) {
         ngx_str_t key;
 
-        if (ngx_http_complex_value(r, &scf->keys[i], &key) == NGX_OK && key.len) {
+        if (ngx_http_complex_value(r, &scf->keys[i], &key) == NGX_OK && key.len)
+        {
             ngx_http_adblock_post(&(adb_event_t){
                 .facts.kind = ADB_EVENT_KEY,
                 .fields[ADB_FIELD_LIST] = scf->layout.tops[i],
@@ -223,7 +224,8 @@ static adb_str_t
 ngx_http_adblock_list_names(adb_list_set_t set)
 {
     if (set != worker.named) {
-        const adb_image_t *image = adb_matcher_image(ngx_http_adblock_matcher());
+        const adb_image_t *image =
+            adb_matcher_image(ngx_http_adblock_matcher());
 
         worker.named = set;
         worker.names.len = 0;

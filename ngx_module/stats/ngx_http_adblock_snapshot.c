@@ -54,8 +54,10 @@ ngx_http_adblock_snapshot_read(ngx_http_adblock_stats_conf_t *scf,
     /* A worker may have died here, with a part of the snapshot merged. */
     adb_stats_reset(zone->stats, ngx_time());
 
-    if (adb_file_read(path, NGX_HTTP_ADBLOCK_SNAPSHOT_MAX, &bytes, &err) == ADB_OK
-        && adb_snapshot_merge(zone->stats, adb_buf_str(&bytes), ngx_time(), &err)
+    if (adb_file_read(path, NGX_HTTP_ADBLOCK_SNAPSHOT_MAX, &bytes, &err)
+            == ADB_OK
+        && adb_snapshot_merge(zone->stats, adb_buf_str(&bytes), ngx_time(),
+                              &err)
                == ADB_OK)
     {
         zone->saved = ngx_file_mtime(&info);

@@ -45,11 +45,9 @@ json_t *ngx_http_adblock_stats_report(const char *path, const json_t *params,
                                       ngx_uint_t *status, adb_error_t *err);
 
 /* The same for "/api/urls", lending each row to a function instead. */
-adb_status_t ngx_http_adblock_stats_rows(const json_t *params,
-                                         void (*each)(void         *ctx,
-                                                      const json_t *row),
-                                         void *ctx, ngx_uint_t *status,
-                                         adb_error_t *err);
+adb_status_t ngx_http_adblock_stats_rows(
+    const json_t *params, void (*each)(void *ctx, const json_t *row), void *ctx,
+    ngx_uint_t *status, adb_error_t *err);
 
 /*
  * Fills the empty *out, which the caller frees, with all that this node has
@@ -73,6 +71,6 @@ adb_stats_t *ngx_http_adblock_stats_create_view(size_t size);
  * last as long as the worker and is locked from threads. Call it from
  * init_process.
  */
-void ngx_http_adblock_stats_set_fleet(const adb_source_t *source);
+void ngx_http_adblock_stats_set_fleet(const adb_stats_source_t *source);
 
 #endif /* NGX_HTTP_ADBLOCK_STATS_H */

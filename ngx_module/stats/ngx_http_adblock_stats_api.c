@@ -34,11 +34,11 @@ static const struct {
     const char *code;
 } ngx_http_adblock_failures[] = {
     [ADB_REPORT_NO_MEMORY] = { NGX_HTTP_INTERNAL_SERVER_ERROR, "internal" },
-    [ADB_REPORT_INVALID] = { NGX_HTTP_BAD_REQUEST, "bad_parameter" },
+    [ADB_REPORT_INVALID] = { NGX_HTTP_BAD_REQUEST, "bad_request" },
     [ADB_REPORT_NOT_FOUND] = { NGX_HTTP_NOT_FOUND, "not_found" },
 };
 
-static const adb_source_t *ngx_http_adblock_fleet;
+static const adb_stats_source_t *ngx_http_adblock_fleet;
 
 
 void
@@ -72,13 +72,15 @@ adb_status_t
 ngx_http_adblock_stats_digest(adb_bounds_t bounds, adb_buf_t *out,
                               adb_error_t *err)
 {
-    ngx_http_adblock_zone_t *zone = ngx_http_adblock_stats_conf(ngx_cycle)->zone;
-    adb_status_t             status;
+    ngx_http_adblock_zone_t *zone =
+        ngx_http_adblock_stats_conf(ngx_cycle)->zone;
+    adb_status_t status;
 
     ngx_http_adblock_zone_lock(zone);
-    status = zone->retired
-                 ? adb_fail(err, "the statistics have moved to a new zone")
-                 : adb_snapshot_write(zone->stats, bounds, ngx_time(), out, err);
+    status =
+        zone->retired
+            ? adb_fail(err, "the statistics have moved to a new zone")
+            : adb_snapshot_write(zone->stats, bounds, ngx_time(), out, err);
     ngx_http_adblock_zone_unlock(zone);
 
     return status;
@@ -97,14 +99,14 @@ ngx_http_adblock_stats_create_view(size_t size)
 
 
 void
-ngx_http_adblock_stats_set_fleet(const adb_source_t *source)
+ngx_http_adblock_stats_set_fleet(const adb_stats_source_t *source)
 {
     ngx_http_adblock_fleet = source;
 }
 
 
 static const adb_stats_t *
-ngx_http_adblock_source_lock(const adb_source_t *source)
+ngx_http_adblock_source_lock(const adb_stats_source_t *source)
 {
     ngx_http_adblock_zone_t *zone = source->data;
 
@@ -115,7 +117,7 @@ ngx_http_adblock_source_lock(const adb_source_t *source)
 
 
 static void
-ngx_http_adblock_source_unlock(const adb_source_t *source)
+ngx_http_adblock_source_unlock(const adb_stats_source_t *source)
 {
     ngx_http_adblock_zone_unlock(source->data);
 }
@@ -124,9 +126,9 @@ ngx_http_adblock_source_unlock(const adb_source_t *source)
 static json_t *
 ngx_http_adblock_make_report(adb_report_t *report, adb_str_t path)
 {
-    adb_source_t node = { ngx_http_adblock_source_lock,
-                          ngx_http_adblock_source_unlock,
-                          ngx_http_adblock_stats_conf(ngx_cycle)->zone };
+    adb_stats_source_t node = { ngx_http_adblock_source_lock,
+                                ngx_http_adblock_source_unlock,
+                                ngx_http_adblock_stats_conf(ngx_cycle)->zone };
 
     report->now = ngx_time();
 
@@ -179,7 +181,8 @@ ngx_http_adblock_stats_rows(const json_t *params,
 }
 
 
-/* In a thread. call->data is the report's path, and call->body its parameters. */
+/* In a thread. call->data is the report's path, and call->body its parameters.
+ */
 static ngx_int_t
 ngx_http_adblock_report_work(ngx_http_adblock_call_t *call)
 {

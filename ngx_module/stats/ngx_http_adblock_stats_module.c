@@ -311,8 +311,7 @@ ngx_http_adblock_stats_has_readers(ngx_conf_t *cf)
 
     for (ngx_uint_t i = 0; i < cmcf->servers.nelts; i++) {
         if (ngx_http_adblock_api_server(servers[i])
-            != NGX_HTTP_ADBLOCK_API_NONE)
-        {
+            != NGX_HTTP_ADBLOCK_API_NONE) {
             return true;
         }
     }
@@ -336,13 +335,15 @@ ngx_http_adblock_stats_init_saving(ngx_conf_t                    *cf,
     scf->threads = ngx_thread_pool_add(cf, NULL);
 
     if (scf->threads == NULL
-        || ngx_http_adblock_state_file(cf->cycle, "stats.damaged", &scf->damaged)
+        || ngx_http_adblock_state_file(cf->cycle, "stats.damaged",
+                                       &scf->damaged)
                != NGX_OK)
     {
         return NGX_ERROR;
     }
 
-    return ngx_http_adblock_state_file(cf->cycle, "stats.lock", &scf->lock_file);
+    return ngx_http_adblock_state_file(cf->cycle, "stats.lock",
+                                       &scf->lock_file);
 }
 
 
@@ -363,10 +364,10 @@ ngx_http_adblock_stats_postconfiguration(ngx_conf_t *cf)
         return NGX_OK;
     }
 
-    scf->layout.recent =
-        scf->recent != NGX_CONF_UNSET
-            ? (size_t) scf->recent
-            : ngx_min(ADB_RECENT_DEFAULT, 100 + scf->size / 16 / ADB_RECENT_SIZE);
+    scf->layout.recent = scf->recent != NGX_CONF_UNSET
+                             ? (size_t) scf->recent
+                             : ngx_min(ADB_RECENT_DEFAULT,
+                                       100 + scf->size / 16 / ADB_RECENT_SIZE);
 
     if (ngx_http_adblock_zone_add(cf, scf) != NGX_OK) {
         return NGX_ERROR;

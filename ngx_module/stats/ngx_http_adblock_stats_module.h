@@ -72,8 +72,8 @@ extern const ngx_http_adblock_route_t ngx_http_adblock_stats_routes[];
 
 
 /* The cycle's configuration if it has a zone, else NULL. */
-ngx_http_adblock_stats_conf_t *
-ngx_http_adblock_stats_conf(volatile ngx_cycle_t *cycle);
+ngx_http_adblock_stats_conf_t *ngx_http_adblock_stats_conf(
+    volatile ngx_cycle_t *cycle);
 
 /* Asks nginx for the zone and the relay. */
 ngx_int_t ngx_http_adblock_zone_add(ngx_conf_t                    *cf,

@@ -50,8 +50,8 @@ ngx_http_adblock_zone_init(ngx_shm_zone_t *shm_zone, void *previous)
 
     scf->zone->mutex = &slab->mutex;
     scf->zone->size = shm_zone->shm.size;
-    scf->zone->stats =
-        adb_stats_init(block, size, &scf->layout, adb_random_seed(), ngx_time());
+    scf->zone->stats = adb_stats_init(block, size, &scf->layout,
+                                      adb_random_seed(), ngx_time());
 
     return NGX_OK;
 }
@@ -102,8 +102,8 @@ ngx_http_adblock_shm_add(ngx_conf_t *cf, ngx_str_t name, size_t size,
 ngx_int_t
 ngx_http_adblock_zone_add(ngx_conf_t *cf, ngx_http_adblock_stats_conf_t *scf)
 {
-    uint64_t  hash = scf->layout.recent;
-    size_t    least = ngx_http_adblock_zone_size(adb_layout_minimum(&scf->layout));
+    uint64_t hash = scf->layout.recent;
+    size_t least = ngx_http_adblock_zone_size(adb_layout_minimum(&scf->layout));
     ngx_str_t name = { sizeof(NGX_HTTP_ADBLOCK_ZONE_NAME) + 16, NULL };
 
     for (size_t i = 0; i < scf->layout.top_count; i++) {
@@ -133,7 +133,8 @@ ngx_http_adblock_zone_add(ngx_conf_t *cf, ngx_http_adblock_stats_conf_t *scf)
 }
 
 
-/* Polling, unlike nginx's semaphore, does not suffer when a waiter is killed. */
+/* Polling, unlike nginx's semaphore, does not suffer when a waiter is killed.
+ */
 bool
 ngx_http_adblock_await(ngx_shmtx_t *mutex, ngx_msec_t patience)
 {
@@ -233,8 +234,8 @@ ngx_http_adblock_zone_retire(ngx_http_adblock_zone_t *old, adb_buf_t *copy,
     }
 
     if (old->loaded) {
-        status =
-            adb_snapshot_write(old->stats, ADB_UNBOUNDED, time(NULL), copy, err);
+        status = adb_snapshot_write(old->stats, ADB_UNBOUNDED, time(NULL), copy,
+                                    err);
     }
 
     ngx_http_adblock_zone_unlock(old);

@@ -11,7 +11,7 @@
 
 
 adb_aggregate_t *
-adb_aggregate_create(const adb_policy_t *policy, size_t memory)
+adb_aggregate_create(const adb_policy_t *policy, uint32_t limit)
 {
     adb_aggregate_t *a = calloc(1, sizeof(adb_aggregate_t));
 
@@ -20,7 +20,7 @@ adb_aggregate_create(const adb_policy_t *policy, size_t memory)
     }
 
     a->policy = policy;
-    a->limit = adb_min(adb_max(memory / ADB_SLOT_SIZE, ADB_TRIE_MIN), INT32_MAX);
+    a->limit = adb_max(limit, ADB_TRIE_MIN);
     a->trie =
         adb_trie_create(adb_min(a->limit, 4 * ADB_CROWDED), adb_random_seed());
 

@@ -20,7 +20,7 @@ typedef struct {
 
 /* The policy must outlive the result. NULL when out of memory. */
 adb_aggregate_t *adb_aggregate_create(const adb_policy_t *policy,
-                                      size_t              memory);
+                                      uint32_t            limit);
 
 /* Accepts NULL. */
 void adb_aggregate_free(adb_aggregate_t *a);

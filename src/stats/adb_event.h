@@ -43,8 +43,8 @@ typedef struct {
     uint32_t time;
     uint8_t  kind;
     uint8_t  outcome;
-    uint8_t  method; /* an adb_method_t */
-    uint8_t  type;   /* an adb_type_t */
+    uint8_t  method;      /* an adb_method_t */
+    uint8_t  type;        /* an adb_type_t */
     uint8_t  host_offset; /* in the origin */
     uint8_t  host_length;
     uint8_t  site_length; /* the end of the host; 0 keeps it off top lists */
@@ -129,7 +129,8 @@ adb_event_host(const adb_event_t *event)
 {
     adb_str_t origin = event->fields[ADB_FIELD_ORIGIN];
 
-    origin = adb_str_skip(origin, adb_min(event->facts.host_offset, origin.len));
+    origin =
+        adb_str_skip(origin, adb_min(event->facts.host_offset, origin.len));
 
     return adb_str_head(origin, event->facts.host_length);
 }

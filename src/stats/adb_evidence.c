@@ -310,8 +310,8 @@ adb_likeness(const adb_siblings_t *s, const adb_node_t *child)
         }
     }
 
-    if (adb_is_negligible(adb_turn_others(s, ADB_TURN_VALUE, to_values), others))
-    {
+    if (adb_is_negligible(adb_turn_others(s, ADB_TURN_VALUE, to_values),
+                          others)) {
         apart += to_values;
     }
 

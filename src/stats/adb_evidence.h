@@ -36,7 +36,7 @@ typedef struct {
 
 /* Zeroed, habits know nothing, and remember no label. */
 typedef struct {
-    adb_gloss_t *glossary; /* the caller's, zeroed; origins may share it */
+    adb_gloss_t *glossary;      /* the caller's, zeroed; origins may share it */
     size_t       glossary_size; /* a power of two */
     uint64_t     origin;        /* keeps origins apart in the glossary */
     uint32_t     examples[ADB_ROLES];
@@ -46,7 +46,8 @@ typedef struct {
     uint32_t     word_parameters;
 } adb_habits_t;
 
-/* Where requests go from a child: on to a known word, to a value, or no further. */
+/* Where requests go from a child: on to a known word, to a value, or no
+ * further. */
 typedef struct {
     uint64_t key;
     uint64_t requests;

@@ -28,7 +28,7 @@
 typedef struct {
     adb_trie_t  *trie;
     adb_habits_t habits;
-    float        margin; /* the log-odds that settle a node in this round */
+    float        margin;    /* the log-odds that settle a node in this round */
     bool         unsettled; /* this round has left something */
 } adb_miner_t;
 
@@ -120,7 +120,8 @@ adb_fold_to_limit(adb_trie_t *trie, adb_node_t *parent, uint32_t limit)
     adb_trie_each_child(trie, parent, child)
     {
         if (child->flags & ADB_NODE_SPARED && child->shape != ADB_SHAPE_STAR
-            && !(child->flags & ADB_NODE_PINNED) && ++spared > limit / ADB_SPARED_SHARE)
+            && !(child->flags & ADB_NODE_PINNED)
+            && ++spared > limit / ADB_SPARED_SHARE)
         {
             adb_trie_fold(trie, child);
         }
@@ -314,7 +315,8 @@ adb_settle(adb_miner_t *m, adb_node_t *node)
         return false;
     }
 
-    m->habits.id_parameters += node->star && !(node->flags & ADB_NODE_FOLDS_WORDS);
+    m->habits.id_parameters +=
+        node->star && !(node->flags & ADB_NODE_FOLDS_WORDS);
     adb_habits_learn_context(&m->habits, node,
                              node->star ? ADB_ROLE_VALUE : ADB_ROLE_ROUTE);
     node->flags |= ADB_NODE_VISITED;

@@ -38,8 +38,7 @@ adb_status_t adb_mine(adb_trie_t *trie, adb_error_t *err);
 static inline bool
 adb_mine_is_due(const adb_trie_t *trie, const adb_node_t *node)
 {
-    return node->children >= 32
-           && node->pass.requests >> node->reviewed >= 128
+    return node->children >= 32 && node->pass.requests >> node->reviewed >= 128
            && trie->used > adb_min(ADB_CROWDED, trie->capacity / 2);
 }
 

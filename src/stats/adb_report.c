@@ -13,8 +13,8 @@ static const char *const adb_window_names[] = { "minute", "hour", "day", NULL };
 static json_t *
 adb_report_summary(adb_report_t *report)
 {
-    const adb_source_t *source = report->source;
-    adb_figures_t       f;
+    const adb_stats_source_t *source = report->source;
+    adb_figures_t             f;
 
     adb_stats_figures(source->lock(source), &f);
     source->unlock(source);
@@ -32,11 +32,11 @@ adb_report_summary(adb_report_t *report)
 static json_t *
 adb_report_series(adb_report_t *report)
 {
-    const adb_source_t *source = report->source;
-    const adb_ring_t   *ring;
-    adb_series_t        series;
-    int                 window = ADB_WINDOW_HOUR;
-    json_t             *points;
+    const adb_stats_source_t *source = report->source;
+    const adb_ring_t         *ring;
+    adb_series_t              series;
+    int                       window = ADB_WINDOW_HOUR;
+    json_t                   *points;
 
     if (!adb_param_choice(report, "window", adb_window_names, &window)) {
         return NULL;
@@ -77,8 +77,7 @@ adb_items_json(const adb_summary_t *summary, adb_str_t prefix, adb_page_t page,
     array = items.failed ? NULL : json_array();
 
     for (size_t i = page.offset; i < adb_min(*total, page.offset + page.limit);
-         i++)
-    {
+         i++) {
         array = adb_report_append(
             array, render(&adb_buf_items(&items, adb_item_t)[i]));
     }
@@ -101,14 +100,14 @@ adb_key_json(const adb_item_t *item)
 static json_t *
 adb_report_top(adb_report_t *report, adb_str_t name)
 {
-    const adb_source_t *source = report->source;
-    const adb_top_t    *top;
-    adb_summary_t      *all;
-    adb_page_t          page = { .limit = ADB_ITEMS_DEFAULT };
-    int                 window = ADB_WINDOW_HOUR;
-    uint32_t            from;
-    size_t              keys;
-    json_t             *json;
+    const adb_stats_source_t *source = report->source;
+    const adb_top_t          *top;
+    adb_summary_t            *all;
+    adb_page_t                page = { .limit = ADB_ITEMS_DEFAULT };
+    int                       window = ADB_WINDOW_HOUR;
+    uint32_t                  from;
+    size_t                    keys;
+    json_t                   *json;
 
     if (!adb_param_choice(report, "window", adb_window_names, &window)
         || !adb_param_page(report, &page))
@@ -141,8 +140,8 @@ adb_report_top(adb_report_t *report, adb_str_t name)
 static json_t *
 adb_report_tops(adb_report_t *report)
 {
-    const adb_source_t *source = report->source;
-    const adb_stats_t  *stats = source->lock(source);
+    const adb_stats_source_t *source = report->source;
+    const adb_stats_t        *stats = source->lock(source);
     char   names[ADB_TOPS_BUILT_IN + ADB_TOPS_MAX][ADB_NAME_MAX + 1];
     size_t count = stats->top_count;
 
@@ -196,16 +195,16 @@ adb_list_hits_json(const adb_list_hits_t *lists)
 static json_t *
 adb_report_hits(adb_report_t *report)
 {
-    const adb_source_t *source = report->source;
-    const adb_stats_t  *stats;
-    adb_list_hits_t     lists[ADB_LIST_HITS_MAX];
-    adb_summary_t      *rules;
-    adb_page_t          page = { .limit = ADB_ITEMS_DEFAULT };
-    adb_str_t           list = adb_param_text(report, "list");
-    adb_buf_t           prefix = { 0 };
-    json_int_t          since;
-    size_t              total;
-    json_t             *json = NULL;
+    const adb_stats_source_t *source = report->source;
+    const adb_stats_t        *stats;
+    adb_list_hits_t           lists[ADB_LIST_HITS_MAX];
+    adb_summary_t            *rules;
+    adb_page_t                page = { .limit = ADB_ITEMS_DEFAULT };
+    adb_str_t                 list = adb_param_text(report, "list");
+    adb_buf_t                 prefix = { 0 };
+    json_int_t                since;
+    size_t                    total;
+    json_t                   *json = NULL;
 
     if (!adb_param_page(report, &page)) {
         return NULL;
@@ -264,8 +263,8 @@ adb_report_hot(adb_report_t *report)
 
 
 json_t *
-adb_report(adb_report_t *report, const adb_source_t *node,
- const adb_source_t *fleet, adb_str_t path)
+adb_report(adb_report_t *report, const adb_stats_source_t *node,
+           const adb_stats_source_t *fleet, adb_str_t path)
 {
     static const struct {
         const char *path;

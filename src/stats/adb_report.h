@@ -12,11 +12,12 @@
 
 
 /* Statistics, and the way to their lock. */
-typedef struct adb_source_s adb_source_t;
+typedef struct adb_stats_source_s adb_stats_source_t;
 
-struct adb_source_s {
-    const adb_stats_t *(*lock)(const adb_source_t *source); /* never fails */
-    void (*unlock)(const adb_source_t *source);
+struct adb_stats_source_s {
+    const adb_stats_t *(*lock)(
+        const adb_stats_source_t *source); /* never fails */
+    void (*unlock)(const adb_stats_source_t *source);
     void *data;
 };
 
@@ -38,7 +39,7 @@ typedef struct {
     adb_report_failure_t failure;
     adb_error_t          err;
 
-    const adb_source_t *source; /* the one that "scope" chose */
+    const adb_stats_source_t *source; /* the one that "scope" chose */
 } adb_report_t;
 
 /* The names of all parameters that reports read; NULL ends them. */
@@ -49,7 +50,7 @@ extern const char *const adb_report_params[];
  * The report at a path: "summary", "series", "urls", "tree", "hot", "top",
  * "top/NAME", "hits" or "recent". "fleet" may be NULL. The caller owns it.
  */
-json_t *adb_report(adb_report_t *report, const adb_source_t *node,
-                   const adb_source_t *fleet, adb_str_t path);
+json_t *adb_report(adb_report_t *report, const adb_stats_source_t *node,
+                   const adb_stats_source_t *fleet, adb_str_t path);
 
 #endif /* ADB_REPORT_H */

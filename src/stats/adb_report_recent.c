@@ -21,7 +21,10 @@ typedef struct {
 } adb_found_t;
 
 static const char *const adb_outcome_names[ADB_OUTCOMES + 1] = {
-    "allow", "block", "report", "paused",
+    "allow",
+    "block",
+    "report",
+    "paused",
 };
 
 
@@ -61,8 +64,9 @@ adb_recent_find(const adb_stats_t *stats, const adb_filter_t *filter,
     for (uint64_t n = stats->recent_last;
          n >= first && adb_buf_count(found, adb_found_t) < filter->limit; n--)
     {
-        const adb_recent_t *request = &stats->recent[n % stats->recent_capacity];
-        adb_found_t        *copy;
+        const adb_recent_t *request =
+            &stats->recent[n % stats->recent_capacity];
+        adb_found_t *copy;
 
         if (adb_filter_passes(filter, request)
             && (copy = adb_buf_push(found, adb_found_t)))
@@ -113,8 +117,8 @@ adb_found_json(const adb_found_t *found)
         adb_json_text(adb_event_host(&event)), "url",
         adb_json_text(adb_str(url, end - url)), "page",
         adb_json_text_or_null(fields[ADB_FIELD_PAGE]), "type",
-        adb_type_name(event.facts.type), "tunnel", event.facts.tunnel, "verdict",
-        adb_outcome_names[event.facts.outcome], "rule",
+        adb_type_name(event.facts.type), "tunnel", event.facts.tunnel,
+        "verdict", adb_outcome_names[event.facts.outcome], "rule",
         adb_json_text_or_null(fields[ADB_FIELD_RULE]), "list",
         adb_json_text_or_null(fields[ADB_FIELD_LIST]), "lists",
         adb_names_json(fields[ADB_FIELD_LISTS]));
@@ -124,12 +128,12 @@ adb_found_json(const adb_found_t *found)
 json_t *
 adb_report_recent(adb_report_t *report)
 {
-    const adb_source_t *source = report->source;
-    const adb_stats_t  *stats;
-    adb_buf_t           found = { 0 };
-    adb_page_t          page = { .limit = ADB_RECENT_PAGE };
-    json_int_t          capacity, last;
-    json_t             *array;
+    const adb_stats_source_t *source = report->source;
+    const adb_stats_t        *stats;
+    adb_buf_t                 found = { 0 };
+    adb_page_t                page = { .limit = ADB_RECENT_PAGE };
+    json_int_t                capacity, last;
+    json_t                   *array;
 
     adb_filter_t filter = {
         .client = adb_param_text(report, "client"),

@@ -58,7 +58,8 @@ adb_view_read_params(adb_view_t *view, adb_report_t *report)
     }
 
     view->query.sort = sort;
-    view->query.ascending = ascending < 0 ? sort == ADB_SORT_TEMPLATE : ascending;
+    view->query.ascending =
+        ascending < 0 ? sort == ADB_SORT_TEMPLATE : ascending;
     view->query.needed = view->page.offset + view->page.limit;
 
     return true;
@@ -101,7 +102,7 @@ adb_view_selection(const adb_view_t *view)
 
 /* Fails when out of memory. The caller frees view->trie in any case. */
 static adb_status_t
-adb_view_make(adb_view_t *view, const adb_source_t *source)
+adb_view_make(adb_view_t *view, const adb_stats_source_t *source)
 {
     adb_selection_t   which = adb_view_selection(view);
     const adb_trie_t *live = &source->lock(source)->trie;
@@ -199,7 +200,8 @@ adb_view_report(adb_view_t *view, adb_report_t *report)
     }
 
     if (adb_rows_list(&rows, view->trie, node, &view->query, NULL) == ADB_OK) {
-        json = adb_view_json(view, node, &rows, adb_view_page(view, &rows, report));
+        json = adb_view_json(view, node, &rows,
+                             adb_view_page(view, &rows, report));
     }
 
     adb_rows_free(&rows);

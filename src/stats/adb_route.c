@@ -59,8 +59,8 @@ adb_route_origin_length(adb_str_t template)
 {
     size_t slash = adb_str_index(template, '/');
 
-    if (slash == 0 || !adb_str_starts(adb_str_skip(template, slash - 1),
-                                      ADB_STR("://")))
+    if (slash == 0
+        || !adb_str_starts(adb_str_skip(template, slash - 1), ADB_STR("://")))
     {
         return slash;
     }
@@ -285,8 +285,8 @@ adb_route_count(adb_trie_t *trie, const adb_policy_t *policy, adb_str_t origin,
             return;
         }
 
-        node = depth < ADB_DEPTH_MAX ? adb_walk_step(&walk, node, segment)
-                                     : NULL;
+        node =
+            depth < ADB_DEPTH_MAX ? adb_walk_step(&walk, node, segment) : NULL;
     }
 }
 

@@ -29,7 +29,8 @@ adb_rows_add(adb_rows_t *rows, adb_row_t row)
     {
         row.offset = rows->templates.len;
         row.length = template.len;
-        row.lower_bound = !row.other && adb_node_is_unsure(rows->trie, row.node);
+        row.lower_bound =
+            !row.other && adb_node_is_unsure(rows->trie, row.node);
         adb_buf_add(&rows->templates, template);
         adb_buf_append(&rows->storage, &row, sizeof(row));
     }
@@ -219,12 +220,12 @@ adb_counts_json(adb_counts_t counts)
 static json_t *
 adb_common_json(adb_str_t template, const adb_row_t *row, json_t *more)
 {
-    json_t *json = json_pack(
-        "{so sI sI sI sI sb}", "template", adb_json_text(template), "requests",
-        (json_int_t) row->counts.requests, "blocked",
-        (json_int_t) row->counts.blocked, "bytes",
-        (json_int_t) row->counts.bytes, "last_seen",
-        (json_int_t) row->last_seen, "lower_bound", row->lower_bound);
+    json_t *json =
+        json_pack("{so sI sI sI sI sb}", "template", adb_json_text(template),
+                  "requests", (json_int_t) row->counts.requests, "blocked",
+                  (json_int_t) row->counts.blocked, "bytes",
+                  (json_int_t) row->counts.bytes, "last_seen",
+                  (json_int_t) row->last_seen, "lower_bound", row->lower_bound);
 
     if (json_object_update_new(json, more) != 0) {
         json_decref(json);
@@ -241,8 +242,8 @@ adb_node_json(const adb_trie_t *trie, const adb_node_t *node)
     adb_row_t row = { node, node->pass, .last_seen = node->passed_at,
                       .lower_bound = adb_node_is_unsure(trie, node) };
     adb_buf_t template = { 0 };
-    char      buf[ADB_LABEL_MAX];
-    json_t   *json = NULL;
+    char    buf[ADB_LABEL_MAX];
+    json_t *json = NULL;
 
     adb_route_template(trie, node, &template);
 
@@ -272,6 +273,7 @@ adb_row_json(const adb_rows_t *rows, const adb_row_t *row)
     return adb_common_json(
         adb_row_template(rows, row), row,
         rows->query.kind == ADB_ROWS_HOT
-            ? json_pack("{sI}", "through", (json_int_t) row->node->pass.requests)
+            ? json_pack("{sI}", "through",
+                        (json_int_t) row->node->pass.requests)
             : json_pack("{sb}", "other", row->other));
 }

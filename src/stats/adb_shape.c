@@ -290,8 +290,7 @@ adb_shape_of(adb_str_t segment)
     adb_anatomy_t a;
     adb_shape_t   shape;
 
-    if (segment.len > ADB_SEGMENT_MAX
-        || adb_str_starts(ADB_STR("**"), segment))
+    if (segment.len > ADB_SEGMENT_MAX || adb_str_starts(ADB_STR("**"), segment))
     {
         return ADB_SHAPE_STAR;
     }

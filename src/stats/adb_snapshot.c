@@ -153,8 +153,7 @@ adb_read_body(adb_stats_t *stats, adb_str_t body, uint32_t now,
     adb_summary_read(stats ? &stats->rule_hits : NULL, &in);
 
     for (size_t n = adb_get_number(&in, ADB_TOPS_BUILT_IN + ADB_TOPS_MAX); n;
-         n--)
-    {
+         n--) {
         adb_str_t name = adb_get_string(&in, ADB_NAME_MAX);
 
         adb_top_read(stats ? adb_stats_top(stats, name) : NULL, &in, now);

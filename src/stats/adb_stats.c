@@ -250,8 +250,7 @@ adb_stats_find_list(const adb_stats_t *stats, adb_str_t name, bool *found)
         }
 
         if (adb_str_eq(adb_str_head(name, ADB_NAME_MAX),
-                       adb_cstr(lists[i].name)))
-        {
+                       adb_cstr(lists[i].name))) {
             *found = true;
             return i;
         }
@@ -357,9 +356,9 @@ adb_stats_remember(adb_stats_t *stats, const adb_packed_t *packed,
     }
 
     adb_in_order();
-    memcpy(slot, packed,
-           adb_min(path.data + path.len - (const char *) packed,
-                   ADB_RECENT_SIZE));
+    memcpy(
+        slot, packed,
+        adb_min(path.data + path.len - (const char *) packed, ADB_RECENT_SIZE));
     slot->lengths[ADB_FIELD_PATH] = path.len;
     adb_in_order();
     stats->recent_last = n;

@@ -49,7 +49,7 @@ typedef struct {
 #define ADB_ENTRY_SIZE 80
 
 #define ADB_SUMMARY_SIZE(capacity)                                             \
-    ((size_t) (capacity) * ADB_ENTRY_SIZE + ADB_KEY_MAX)
+    ((size_t) (capacity) *ADB_ENTRY_SIZE + ADB_KEY_MAX)
 
 
 /* Empties a summary over ADB_SUMMARY_SIZE(capacity) bytes; capacity >= 2. */

@@ -1,4 +1,5 @@
-/* The plain numbers, and small tools, that the parts of the statistics share. */
+/* The plain numbers, and small tools, that the parts of the statistics share.
+ */
 
 #ifndef ADB_TOTALS_H
 #define ADB_TOTALS_H

@@ -295,8 +295,7 @@ adb_trie_victim(adb_trie_t *trie, const adb_node_t *keep, uint32_t now)
         adb_node_t *leaf = adb_trie_sample(trie);
 
         if (leaf && leaf != keep && leaf->parent
-            && adb_trie_worth(leaf, now) < least)
-        {
+            && adb_trie_worth(leaf, now) < least) {
             victim = leaf;
             least = adb_trie_worth(leaf, now);
         }

@@ -43,10 +43,10 @@ enum {
     ADB_NODE_FOLDS_WORDS = 0x04, /* all but known ones */
     ADB_NODE_FULL = 0x08,        /* and most of those: it met the limit */
 
-    ADB_NODE_PINNED = 0x10, /* by the operator: never folds */
-    ADB_NODE_SPARED = 0x20, /* stayed when its siblings folded */
-    ADB_NODE_LOSSY = 0x40,  /* has lost a child to its "other" */
-    ADB_NODE_UNSURE = 0x80, /* its subtree's counts are lower bounds */
+    ADB_NODE_PINNED = 0x10,  /* by the operator: never folds */
+    ADB_NODE_SPARED = 0x20,  /* stayed when its siblings folded */
+    ADB_NODE_LOSSY = 0x40,   /* has lost a child to its "other" */
+    ADB_NODE_UNSURE = 0x80,  /* its subtree's counts are lower bounds */
     ADB_NODE_VISITED = 0x100 /* a mark for the length of one pass over it */
 };
 
@@ -74,8 +74,8 @@ typedef struct {
     adb_node_id_t previous;
     adb_node_id_t tail;
     uint16_t      length; /* of the whole label */
-    uint8_t       reviewed; /* doublings of pass when folding was last weighed */
-    char          label[57];
+    uint8_t reviewed;     /* doublings of pass when folding was last weighed */
+    char    label[57];
 } adb_node_t;
 
 typedef struct {

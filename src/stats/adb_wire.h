@@ -58,8 +58,7 @@ adb_get_number(adb_reader_t *in, uint64_t max)
     uint64_t n = 0;
 
     for (unsigned shift = 0; adb_expect(in, in->rest.len && shift < 63);
-         shift += 7)
-    {
+         shift += 7) {
         uint8_t byte = (uint8_t) in->rest.data[0];
 
         in->rest = adb_str_skip(in->rest, 1);

@@ -1,0 +1,312 @@
+/* ngx-adblock aggregate: the URL templates of lists and access logs. */
+
+#include "cli/cli.h"
+
+#include "input/adb_input.h"
+#include "stats/adb_aggregate.h"
+#include "stats/adb_mine.h"
+#include "stats/adb_rows.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+
+#define ADB_AGGREGATE_NODES     3000000
+#define ADB_AGGREGATE_NODES_MAX 1000000000
+
+/* So many unreadable lines are named; the rest are only counted. */
+#define ADB_AGGREGATE_NAMED 10
+
+typedef struct {
+    adb_policy_t     policy;
+    adb_rows_query_t query;
+    uint64_t         nodes;
+    bool             json;
+    adb_aggregate_t *counts;
+    uint64_t         unreadable;
+} adb_aggregation_t;
+
+
+extern const adb_command_t adb_command_aggregate;
+
+
+static int
+adb_aggregate_number(const char *option, uint64_t min, uint64_t max,
+                     uint64_t *value)
+{
+    return adb_str_to_uint(adb_cstr(optarg), max, value) && *value >= min
+               ? ADB_EXIT_OK
+               : adb_cli_usage(&adb_command_aggregate,
+                               "%s takes a number from %" PRIu64 " to %" PRIu64
+                               ", not \"%s\"",
+                               option, min, max, optarg);
+}
+
+
+static int
+adb_aggregate_option(adb_aggregation_t *a, int option)
+{
+    uint64_t    children = 0;
+    adb_error_t err;
+    int         rc;
+
+    switch (option) {
+
+    case 'c':
+        rc = adb_aggregate_number("--children", 1, ADB_CHILDREN_MAX, &children);
+        a->policy.children = children;
+        return rc;
+
+    case 'f':
+    case 'k':
+        return adb_policy_add(&a->policy, adb_cstr(optarg), option == 'k', &err)
+                       == ADB_OK
+                   ? ADB_EXIT_OK
+                   : adb_cli_usage(&adb_command_aggregate, "%s", err.text);
+
+    case 'H':
+        a->query.kind = ADB_ROWS_HOT;
+        return ADB_EXIT_OK;
+
+    case 'o':
+        a->query.kind = ADB_ROWS_HOT;
+        return adb_aggregate_number("--over", 0, ADB_COUNT_MAX, &a->query.over);
+
+    case 'j':
+        a->json = true;
+        return ADB_EXIT_OK;
+
+    case 'n':
+        return adb_aggregate_number("--nodes", 100, ADB_AGGREGATE_NODES_MAX,
+                                    &a->nodes);
+
+    default:
+        return adb_cli_usage(&adb_command_aggregate, NULL);
+    }
+}
+
+
+static int
+adb_aggregate_options(adb_aggregation_t *a, int argc, char **argv)
+{
+    static const struct option options[] = {
+        { "children", required_argument, NULL, 'c' },
+        { "fold", required_argument, NULL, 'f' },
+        { "keep", required_argument, NULL, 'k' },
+        { "hot", no_argument, NULL, 'H' },
+        { "over", required_argument, NULL, 'o' },
+        { "json", no_argument, NULL, 'j' },
+        { "nodes", required_argument, NULL, 'n' },
+        { NULL, 0, NULL, 0 },
+    };
+
+    int option, rc = ADB_EXIT_OK;
+
+    while (rc == ADB_EXIT_OK
+           && (option = getopt_long(argc, argv, "", options, NULL)) != -1)
+    {
+        rc = adb_aggregate_option(a, option);
+    }
+
+    return rc;
+}
+
+
+/* A line's text stays out of the message: it may hold a query or a password. */
+static adb_status_t
+adb_aggregate_lines(adb_aggregation_t *a, adb_input_t *in, adb_error_t *err)
+{
+    adb_input_line_t line;
+
+    while (adb_input_line(in, &line, err) == ADB_OK) {
+        if (line.text.data == NULL) {
+            return ADB_OK;
+        }
+
+        if ((line.too_long || !adb_aggregate_line(a->counts, line.text))
+            && ++a->unreadable <= ADB_AGGREGATE_NAMED)
+        {
+            adb_cli_warn(
+                "%s:%" PRIu64 ": skipped: %s", adb_input_name(in), line.number,
+                line.too_long ? "the line is too long"
+                              : "neither a URL nor a log line with one");
+        }
+    }
+
+    return ADB_ERROR;
+}
+
+
+static adb_status_t
+adb_aggregate_file(adb_aggregation_t *a, const char *path, adb_error_t *err)
+{
+    adb_input_t *in = adb_input_open(path, err);
+    adb_status_t status = in ? adb_aggregate_lines(a, in, err) : ADB_ERROR;
+
+    adb_input_close(in);
+
+    return status;
+}
+
+
+/* Templates are printable ASCII, as normalised URLs are. */
+static void
+adb_aggregate_print_text(const adb_rows_t *rows)
+{
+    for (const adb_row_t *row = rows->rows; row < rows->rows + rows->count;
+         row++) {
+        printf("%" PRIu64 "\t%.*s\n", row->counts.requests,
+               ADB_FMT(adb_row_template(rows, row)));
+    }
+}
+
+
+/* An array with a row on each line, so that only one is in memory at a time. */
+static adb_status_t
+adb_aggregate_print_json(const adb_rows_t *rows, adb_error_t *err)
+{
+    putchar('[');
+
+    for (size_t i = 0; i < rows->count; i++) {
+        json_t *row = adb_row_json(rows, &rows->rows[i]);
+
+        if (row == NULL) {
+            return adb_fail_memory(err);
+        }
+
+        /* Logs are not read for these. */
+        json_object_del(row, "blocked");
+        json_object_del(row, "last_seen");
+
+        fputs(i ? ",\n" : "\n", stdout);
+        json_dumpf(row, stdout, 0);
+        json_decref(row);
+    }
+
+    puts("\n]");
+
+    return ADB_OK;
+}
+
+
+static adb_status_t
+adb_aggregate_print(adb_aggregation_t *a, adb_error_t *err)
+{
+    adb_trie_t  *trie = a->counts->trie;
+    adb_rows_t   rows = { 0 };
+    adb_status_t status = adb_mine(trie, err);
+
+    if (a->query.over == UINT64_MAX) {
+        a->query.over = adb_rows_default_over(trie);
+    }
+
+    if (status == ADB_OK) {
+        status =
+            adb_rows_list(&rows, trie, adb_trie_root(trie), &a->query, err);
+    }
+
+    if (status == ADB_OK && a->json) {
+        status = adb_aggregate_print_json(&rows, err);
+
+    } else if (status == ADB_OK) {
+        adb_aggregate_print_text(&rows);
+    }
+
+    adb_rows_free(&rows);
+
+    return status;
+}
+
+
+static adb_status_t
+adb_aggregate_check(const adb_aggregation_t *a, adb_error_t *err)
+{
+    const adb_trie_t *trie = a->counts->trie;
+    uint64_t          read = adb_trie_root(trie)->pass.requests;
+
+    if (a->unreadable && read == 0) {
+        return adb_fail(err, "none of the %" PRIu64 " lines could be read",
+                        a->unreadable);
+    }
+
+    if (a->unreadable) {
+        adb_cli_warn("%" PRIu64 " of %" PRIu64 " lines could not be read",
+                     a->unreadable, a->unreadable + read);
+    }
+
+    if (trie->evictions) {
+        adb_cli_warn("rare templates were merged into \"/**\" rows, and others "
+                     "may be counted short; --nodes raises the limit");
+    }
+
+    return ADB_OK;
+}
+
+
+static adb_status_t
+adb_aggregate_files(adb_aggregation_t *a, char **paths, adb_error_t *err)
+{
+    adb_status_t status = *paths ? ADB_OK : adb_aggregate_file(a, "-", err);
+
+    for (; *paths && status == ADB_OK; paths++) {
+        status = adb_aggregate_file(a, *paths, err);
+    }
+
+    if (status != ADB_OK || adb_aggregate_check(a, err) != ADB_OK) {
+        return ADB_ERROR;
+    }
+
+    return adb_aggregate_print(a, err);
+}
+
+
+static int
+adb_aggregate_run(int argc, char **argv)
+{
+    adb_aggregation_t a = {
+        .query = { .over = UINT64_MAX, .needed = SIZE_MAX },
+        .nodes = ADB_AGGREGATE_NODES,
+    };
+
+    adb_error_t err;
+    int         rc = adb_aggregate_options(&a, argc, argv);
+
+    if (rc != ADB_EXIT_OK) {
+        return rc;
+    }
+
+    a.counts = adb_aggregate_create(&a.policy, a.nodes);
+
+    if (a.counts == NULL) {
+        return adb_cli_fail("out of memory");
+    }
+
+    if (adb_aggregate_files(&a, &argv[optind], &err) != ADB_OK) {
+        rc = adb_cli_fail("%s", err.text);
+    }
+
+    adb_aggregate_free(a.counts);
+
+    return rc;
+}
+
+
+const adb_command_t adb_command_aggregate = {
+    .name = "aggregate",
+    .summary = "find the URL templates in lists and access logs",
+    .synopsis = "[OPTION...] [FILE...]",
+    .help =
+        "Prints count and template for every template, largest first. Ids,\n"
+        "hashes, names and slugs fold into \"*\". Reads URL lists and nginx,\n"
+        "Apache and Squid logs; plain, gzip or zstd.\n"
+        "\n"
+        "  --hot           list the prefixes with over 1% of the requests,\n"
+        "                  each less the hot prefixes under it\n"
+        "  --over N        the same, with over N requests\n"
+        "  --json          print a JSON array, with bytes\n"
+        "  --fold PATTERN  always fold at each \"*\", as in /users/*\n"
+        "  --keep PATTERN  never fold these, as in /users/me or /status/*\n"
+        "  --children N    fold the children of a node that has more (1000)\n"
+        "  --nodes N       hold at most so many, of 164 bytes (3000000)\n",
+    .run = adb_aggregate_run,
+};
