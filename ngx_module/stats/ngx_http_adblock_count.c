@@ -186,8 +186,8 @@ ngx_http_adblock_post_keys(ngx_http_request_t *r)
         {
             ngx_http_adblock_post(&(adb_event_t){
                 .facts.kind = ADB_EVENT_KEY,
-                .fields[ADB_FIELD_LIST] = scf->layout.tops[i],
-                .fields[ADB_FIELD_PATH] =
+                .texts[ADB_TEXT_LIST] = scf->layout.tops[i],
+                .texts[ADB_TEXT_PATH] =
                     adb_str_head(ngx_http_adblock_str(key), ADB_KEY_MAX),
             });
         }
@@ -209,8 +209,8 @@ ngx_http_adblock_stats_end(void *data)
     } else {
         ngx_http_adblock_post(&(adb_event_t){
             .facts = { .kind = ADB_EVENT_BYTES, .bytes = bytes },
-            .fields[ADB_FIELD_ORIGIN] = adb_route_origin(&request->url),
-            .fields[ADB_FIELD_PATH] = request->url.path,
+            .texts[ADB_TEXT_ORIGIN] = adb_route_origin(&request->url),
+            .texts[ADB_TEXT_PATH] = request->url.path,
         });
     }
 
@@ -280,22 +280,22 @@ ngx_http_adblock_post_request(ngx_http_request_t            *r,
             .site_length = ngx_http_adblock_site_length(scf, url->host),
             .tunnel = request->tunnel,
         },
-        .fields = {
-            [ADB_FIELD_CLIENT] = ngx_http_adblock_str(r->connection->addr_text),
-            [ADB_FIELD_ORIGIN] = adb_route_origin(url),
-            [ADB_FIELD_PATH] = url->path,
-            [ADB_FIELD_LIST] = ngx_http_adblock_str(ctx->list),
-            [ADB_FIELD_RULE] = ngx_http_adblock_str(ctx->rule),
+        .texts = {
+            [ADB_TEXT_CLIENT] = ngx_http_adblock_str(r->connection->addr_text),
+            [ADB_TEXT_ORIGIN] = adb_route_origin(url),
+            [ADB_TEXT_PATH] = url->path,
+            [ADB_TEXT_LIST] = ngx_http_adblock_str(ctx->list),
+            [ADB_TEXT_RULE] = ngx_http_adblock_str(ctx->rule),
         },
     };
 
     if (scf->layout.recent) {
-        event.fields[ADB_FIELD_USER] =
+        event.texts[ADB_TEXT_USER] =
             ngx_http_adblock_str(ngx_http_adblock_gate_user(r));
-        event.fields[ADB_FIELD_LISTS] = ngx_http_adblock_list_names(ctx->lists);
+        event.texts[ADB_TEXT_LISTS] = ngx_http_adblock_list_names(ctx->lists);
 
         if (request->has_page) {
-            event.fields[ADB_FIELD_PAGE] = request->page.host;
+            event.texts[ADB_TEXT_PAGE] = request->page.host;
         }
     }
 

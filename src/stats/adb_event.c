@@ -3,11 +3,11 @@
 #include "stats/adb_event.h"
 
 
-static const uint16_t adb_field_limits[ADB_FIELDS] = {
-    [ADB_FIELD_CLIENT] = 64,  [ADB_FIELD_USER] = 64,
-    [ADB_FIELD_ORIGIN] = 280, [ADB_FIELD_LIST] = 64,
-    [ADB_FIELD_PAGE] = 255,   [ADB_FIELD_RULE] = 512,
-    [ADB_FIELD_LISTS] = 512,  [ADB_FIELD_PATH] = UINT16_MAX,
+static const uint16_t adb_text_limits[ADB_TEXTS] = {
+    [ADB_TEXT_CLIENT] = 64,  [ADB_TEXT_USER] = 64,
+    [ADB_TEXT_ORIGIN] = 280, [ADB_TEXT_LIST] = 64,
+    [ADB_TEXT_PAGE] = 255,   [ADB_TEXT_RULE] = 512,
+    [ADB_TEXT_LISTS] = 512,  [ADB_TEXT_PATH] = UINT16_MAX,
 };
 
 
@@ -33,8 +33,8 @@ adb_batch_add(adb_batch_t *batch, const adb_event_t *event)
     size_t        size = offsetof(adb_packed_t, text);
     char         *text;
 
-    for (int i = 0; i < ADB_FIELDS; i++) {
-        size += adb_min(event->fields[i].len, adb_field_limits[i]);
+    for (int i = 0; i < ADB_TEXTS; i++) {
+        size += adb_min(event->texts[i].len, adb_text_limits[i]);
     }
 
     size = (size + 7) & ~(size_t) 7;
@@ -50,8 +50,8 @@ adb_batch_add(adb_batch_t *batch, const adb_event_t *event)
     packed->size = size;
     text = packed->text;
 
-    for (int i = 0; i < ADB_FIELDS; i++) {
-        adb_str_t field = adb_str_head(event->fields[i], adb_field_limits[i]);
+    for (int i = 0; i < ADB_TEXTS; i++) {
+        adb_str_t field = adb_str_head(event->texts[i], adb_text_limits[i]);
 
         packed->lengths[i] = field.len;
 
@@ -87,8 +87,8 @@ adb_event_unpack(adb_event_t *event, const adb_packed_t *packed, size_t size)
 
     event->facts = packed->facts;
 
-    for (int i = 0; i < ADB_FIELDS; i++) {
-        event->fields[i] = adb_str_head(text, packed->lengths[i]);
-        text = adb_str_skip(text, event->fields[i].len);
+    for (int i = 0; i < ADB_TEXTS; i++) {
+        event->texts[i] = adb_str_head(text, packed->lengths[i]);
+        text = adb_str_skip(text, event->texts[i].len);
     }
 }

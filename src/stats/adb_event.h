@@ -27,16 +27,16 @@ typedef enum {
 
 /* Where room is short, the last of these are cut first. */
 typedef enum {
-    ADB_FIELD_CLIENT,
-    ADB_FIELD_USER,
-    ADB_FIELD_ORIGIN,
-    ADB_FIELD_LIST,  /* that holds the rule */
-    ADB_FIELD_PAGE,  /* its host */
-    ADB_FIELD_RULE,  /* that decided, if one did */
-    ADB_FIELD_LISTS, /* the names of all that were asked, between spaces */
-    ADB_FIELD_PATH,  /* never a query */
-    ADB_FIELDS
-} adb_field_t;
+    ADB_TEXT_CLIENT,
+    ADB_TEXT_USER,
+    ADB_TEXT_ORIGIN,
+    ADB_TEXT_LIST,  /* that holds the rule */
+    ADB_TEXT_PAGE,  /* its host */
+    ADB_TEXT_RULE,  /* that decided, if one did */
+    ADB_TEXT_LISTS, /* the names of all that were asked, between spaces */
+    ADB_TEXT_PATH,  /* never a query */
+    ADB_TEXTS
+} adb_event_text_t;
 
 typedef struct {
     uint64_t bytes;
@@ -53,13 +53,13 @@ typedef struct {
 
 typedef struct {
     adb_facts_t facts;
-    adb_str_t   fields[ADB_FIELDS];
+    adb_str_t   texts[ADB_TEXTS];
 } adb_event_t;
 
 typedef struct {
     adb_facts_t facts;
     uint32_t    size; /* of all of it, a multiple of 8 */
-    uint16_t    lengths[ADB_FIELDS];
+    uint16_t    lengths[ADB_TEXTS];
     char        text[];
 } adb_packed_t;
 
@@ -127,7 +127,7 @@ adb_batch_clear(adb_batch_t *batch)
 static inline adb_str_t
 adb_event_host(const adb_event_t *event)
 {
-    adb_str_t origin = event->fields[ADB_FIELD_ORIGIN];
+    adb_str_t origin = event->texts[ADB_TEXT_ORIGIN];
 
     origin =
         adb_str_skip(origin, adb_min(event->facts.host_offset, origin.len));

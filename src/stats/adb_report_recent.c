@@ -44,8 +44,8 @@ adb_filter_passes(const adb_filter_t *filter, const adb_recent_t *request)
 
     return (filter->outcome < 0 || filter->outcome == event.facts.outcome)
            && (filter->client.len == 0
-               || adb_str_eq(filter->client, event.fields[ADB_FIELD_CLIENT])
-               || adb_str_eq(filter->client, event.fields[ADB_FIELD_USER]))
+               || adb_str_eq(filter->client, event.texts[ADB_TEXT_CLIENT])
+               || adb_str_eq(filter->client, event.texts[ADB_TEXT_USER]))
            && adb_contains_nocase(adb_event_host(&event), filter->host);
 }
 
@@ -98,30 +98,29 @@ static json_t *
 adb_found_json(const adb_found_t *found)
 {
     adb_event_t      event;
-    const adb_str_t *fields = event.fields;
+    const adb_str_t *texts = event.texts;
     char             url[ADB_RECENT_SIZE], *end;
 
     adb_recent_unpack(&event, &found->request);
 
-    end = mempcpy(url, fields[ADB_FIELD_ORIGIN].data,
-                  fields[ADB_FIELD_ORIGIN].len);
-    end = mempcpy(end, fields[ADB_FIELD_PATH].data,
-                  event.facts.tunnel ? 0 : fields[ADB_FIELD_PATH].len);
+    end = mempcpy(url, texts[ADB_TEXT_ORIGIN].data, texts[ADB_TEXT_ORIGIN].len);
+    end = mempcpy(end, texts[ADB_TEXT_PATH].data,
+                  event.facts.tunnel ? 0 : texts[ADB_TEXT_PATH].len);
 
     return json_pack(
         "{sI sI so so ss so so so ss sb ss so so so}", "seq",
         (json_int_t) found->number, "time", (json_int_t) event.facts.time,
-        "client", adb_json_text(fields[ADB_FIELD_CLIENT]), "user",
-        adb_json_text_or_null(fields[ADB_FIELD_USER]), "method",
+        "client", adb_json_text(texts[ADB_TEXT_CLIENT]), "user",
+        adb_json_text_or_null(texts[ADB_TEXT_USER]), "method",
         adb_method_name(event.facts.method), "host",
         adb_json_text(adb_event_host(&event)), "url",
         adb_json_text(adb_str(url, end - url)), "page",
-        adb_json_text_or_null(fields[ADB_FIELD_PAGE]), "type",
+        adb_json_text_or_null(texts[ADB_TEXT_PAGE]), "type",
         adb_type_name(event.facts.type), "tunnel", event.facts.tunnel,
         "verdict", adb_outcome_names[event.facts.outcome], "rule",
-        adb_json_text_or_null(fields[ADB_FIELD_RULE]), "list",
-        adb_json_text_or_null(fields[ADB_FIELD_LIST]), "lists",
-        adb_names_json(fields[ADB_FIELD_LISTS]));
+        adb_json_text_or_null(texts[ADB_TEXT_RULE]), "list",
+        adb_json_text_or_null(texts[ADB_TEXT_LIST]), "lists",
+        adb_names_json(texts[ADB_TEXT_LISTS]));
 }
 
 

@@ -293,8 +293,8 @@ adb_stats_list_hits(const adb_stats_t *stats, adb_str_t name)
 static void
 adb_stats_count_hit(adb_stats_t *stats, const adb_event_t *event)
 {
-    adb_str_t list = adb_str_head(event->fields[ADB_FIELD_LIST], ADB_NAME_MAX);
-    adb_str_t rule = event->fields[ADB_FIELD_RULE];
+    adb_str_t list = adb_str_head(event->texts[ADB_TEXT_LIST], ADB_NAME_MAX);
+    adb_str_t rule = event->texts[ADB_TEXT_RULE];
     char      key[ADB_KEY_MAX];
 
     if (list.len == 0 || event->facts.outcome == ADB_OUTCOME_PAUSED) {
@@ -321,7 +321,7 @@ adb_stats_count_tops(adb_stats_t *stats, const adb_event_t *event)
     const adb_facts_t *facts = &event->facts;
     adb_str_t          host = adb_event_host(event);
 
-    adb_top_add(&stats->tops[ADB_TOP_CLIENTS], event->fields[ADB_FIELD_CLIENT],
+    adb_top_add(&stats->tops[ADB_TOP_CLIENTS], event->texts[ADB_TEXT_CLIENT],
                 facts->time);
 
     if (facts->site_length == 0 || facts->site_length > host.len) {
@@ -359,7 +359,7 @@ adb_stats_remember(adb_stats_t *stats, const adb_packed_t *packed,
     memcpy(
         slot, packed,
         adb_min(path.data + path.len - (const char *) packed, ADB_RECENT_SIZE));
-    slot->lengths[ADB_FIELD_PATH] = path.len;
+    slot->lengths[ADB_TEXT_PATH] = path.len;
     adb_in_order();
     stats->recent_last = n;
 }
@@ -373,17 +373,17 @@ adb_stats_count(adb_stats_t *stats, const adb_policy_t *policy,
     adb_totals_t       totals = adb_event_totals(facts);
 
     if (facts->kind == ADB_EVENT_KEY) {
-        adb_top_t *top = adb_stats_top(stats, event->fields[ADB_FIELD_LIST]);
+        adb_top_t *top = adb_stats_top(stats, event->texts[ADB_TEXT_LIST]);
 
         if (top) {
-            adb_top_add(top, event->fields[ADB_FIELD_PATH], facts->time);
+            adb_top_add(top, event->texts[ADB_TEXT_PATH], facts->time);
         }
 
         return;
     }
 
-    adb_route_count(&stats->trie, policy, event->fields[ADB_FIELD_ORIGIN],
-                    event->fields[ADB_FIELD_PATH], &totals.counts, facts->time);
+    adb_route_count(&stats->trie, policy, event->texts[ADB_TEXT_ORIGIN],
+                    event->texts[ADB_TEXT_PATH], &totals.counts, facts->time);
 
     if (facts->kind == ADB_EVENT_REQUEST) {
         stats->would_block += totals.would_block;
@@ -409,7 +409,7 @@ adb_stats_apply(adb_stats_t *stats, const adb_policy_t *policy,
         adb_stats_count(stats, policy, &event);
 
         if (event.facts.kind == ADB_EVENT_REQUEST && stats->recent_capacity) {
-            adb_stats_remember(stats, packed, event.fields[ADB_FIELD_PATH]);
+            adb_stats_remember(stats, packed, event.texts[ADB_TEXT_PATH]);
         }
     }
 
