@@ -369,7 +369,7 @@ ngx_http_adblock_stats_postconfiguration(ngx_conf_t *cf)
                              : ngx_min(ADB_RECENT_DEFAULT,
                                        100 + scf->size / 16 / ADB_RECENT_SIZE);
 
-    if (ngx_http_adblock_zone_add(cf, scf) != NGX_OK) {
+    if (ngx_http_adblock_stats_add_zones(cf, scf) != NGX_OK) {
         return NGX_ERROR;
     }
 

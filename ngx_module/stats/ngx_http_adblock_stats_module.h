@@ -76,8 +76,8 @@ ngx_http_adblock_stats_conf_t *ngx_http_adblock_stats_conf(
     volatile ngx_cycle_t *cycle);
 
 /* Asks nginx for the zone and the relay. */
-ngx_int_t ngx_http_adblock_zone_add(ngx_conf_t                    *cf,
-                                    ngx_http_adblock_stats_conf_t *scf);
+ngx_int_t ngx_http_adblock_stats_add_zones(ngx_conf_t                    *cf,
+                                           ngx_http_adblock_stats_conf_t *scf);
 
 /* In the master: moves the last cycle's statistics into a new zone. */
 void ngx_http_adblock_zone_inherit(ngx_cycle_t             *cycle,

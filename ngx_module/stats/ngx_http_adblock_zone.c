@@ -100,7 +100,8 @@ ngx_http_adblock_shm_add(ngx_conf_t *cf, ngx_str_t name, size_t size,
 
 
 ngx_int_t
-ngx_http_adblock_zone_add(ngx_conf_t *cf, ngx_http_adblock_stats_conf_t *scf)
+ngx_http_adblock_stats_add_zones(ngx_conf_t                    *cf,
+                                 ngx_http_adblock_stats_conf_t *scf)
 {
     uint64_t hash = scf->layout.recent;
     size_t least = ngx_http_adblock_zone_size(adb_layout_minimum(&scf->layout));

@@ -153,10 +153,11 @@ adb_aggregate_file(adb_aggregation_t *a, const char *path, adb_error_t *err)
 static void
 adb_aggregate_print_text(const adb_rows_t *rows)
 {
-    for (const adb_row_t *row = rows->rows; row < rows->rows + rows->count;
-         row++) {
+    for (const adb_url_row_t *row = rows->rows; row < rows->rows + rows->count;
+         row++)
+    {
         printf("%" PRIu64 "\t%.*s\n", row->counts.requests,
-               ADB_FMT(adb_row_template(rows, row)));
+               ADB_FMT(adb_url_row_template(rows, row)));
     }
 }
 

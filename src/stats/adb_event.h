@@ -23,7 +23,7 @@ typedef enum {
     ADB_OUTCOME_REPORT, /* would be blocked, but for report-only mode */
     ADB_OUTCOME_PAUSED, /* or but for a pause */
     ADB_OUTCOMES
-} adb_outcome_t;
+} adb_event_outcome_t;
 
 /* Where room is short, the last of these are cut first. */
 typedef enum {

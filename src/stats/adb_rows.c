@@ -20,7 +20,7 @@ adb_node_is_unsure(const adb_trie_t *trie, const adb_node_t *node)
 
 
 static void
-adb_rows_add(adb_rows_t *rows, adb_row_t row)
+adb_rows_add(adb_rows_t *rows, adb_url_row_t row)
 {
     adb_str_t template = adb_buf_str(&rows->path);
 
@@ -42,16 +42,16 @@ adb_rows_add_ends(adb_rows_t *rows, const adb_node_t *node, adb_counts_t other)
 {
     size_t length = rows->path.len;
 
-    adb_rows_add(rows, (adb_row_t){ .node = node,
-                                    .counts = node->end,
-                                    .last_seen = node->ended_at });
+    adb_rows_add(rows, (adb_url_row_t){ .node = node,
+                                        .counts = node->end,
+                                        .last_seen = node->ended_at });
 
     if (other.requests) {
         adb_route_extend(&rows->path, ADB_STR("**"));
-        adb_rows_add(rows, (adb_row_t){ .node = node,
-                                        .counts = other,
-                                        .last_seen = node->passed_at,
-                                        .other = true });
+        adb_rows_add(rows, (adb_url_row_t){ .node = node,
+                                            .counts = other,
+                                            .last_seen = node->passed_at,
+                                            .other = true });
         rows->path.len = length;
     }
 }
@@ -62,9 +62,9 @@ static adb_counts_t
 adb_rows_walk(adb_rows_t *rows, const adb_node_t *node, bool top)
 {
     const adb_rows_query_t *query = &rows->query;
-    adb_row_t row = { node, node->pass, .last_seen = node->passed_at };
-    size_t    length = rows->path.len;
-    char      buf[ADB_LABEL_MAX];
+    adb_url_row_t row = { node, node->pass, .last_seen = node->passed_at };
+    size_t        length = rows->path.len;
+    char          buf[ADB_LABEL_MAX];
 
     adb_counts_t taken = { 0 };
 
@@ -106,7 +106,7 @@ adb_rows_walk(adb_rows_t *rows, const adb_node_t *node, bool top)
 
 
 static uint64_t
-adb_row_key(const adb_row_t *row, adb_sort_t sort)
+adb_row_key(const adb_url_row_t *row, adb_sort_t sort)
 {
     switch (sort) {
     case ADB_SORT_REQUESTS:
@@ -127,15 +127,15 @@ adb_row_key(const adb_row_t *row, adb_sort_t sort)
 static int
 adb_row_compare(const void *one, const void *two, void *context)
 {
-    const adb_rows_t *rows = context;
-    const adb_row_t  *a = one, *b = two;
-    uint64_t          key_a = adb_row_key(a, rows->query.sort);
-    uint64_t          key_b = adb_row_key(b, rows->query.sort);
-    int               order = (key_a > key_b) - (key_a < key_b);
+    const adb_rows_t    *rows = context;
+    const adb_url_row_t *a = one, *b = two;
+    uint64_t             key_a = adb_row_key(a, rows->query.sort);
+    uint64_t             key_b = adb_row_key(b, rows->query.sort);
+    int                  order = (key_a > key_b) - (key_a < key_b);
 
     if (order == 0) {
-        order =
-            adb_str_cmp(adb_row_template(rows, a), adb_row_template(rows, b));
+        order = adb_str_cmp(adb_url_row_template(rows, a),
+                            adb_url_row_template(rows, b));
 
         if (rows->query.sort != ADB_SORT_TEMPLATE) {
             return order;
@@ -153,16 +153,16 @@ adb_row_compare(const void *one, const void *two, void *context)
 static void
 adb_rows_sort(adb_rows_t *rows)
 {
-    size_t     needed = adb_min(rows->query.needed, rows->count);
-    size_t     held = adb_min(2 * needed, rows->count);
-    adb_row_t *row = rows->rows;
+    size_t         needed = adb_min(rows->query.needed, rows->count);
+    size_t         held = adb_min(2 * needed, rows->count);
+    adb_url_row_t *row = rows->rows;
 
     if (needed == 0) {
         return;
     }
 
     for (size_t next = held;;) {
-        qsort_r(row, held, sizeof(adb_row_t), adb_row_compare, rows);
+        qsort_r(row, held, sizeof(adb_url_row_t), adb_row_compare, rows);
 
         if (next == rows->count) {
             return;
@@ -190,8 +190,8 @@ adb_rows_list(adb_rows_t *rows, const adb_trie_t *trie, const adb_node_t *node,
         return adb_fail_memory(err);
     }
 
-    rows->rows = adb_buf_items(&rows->storage, adb_row_t);
-    rows->count = adb_buf_count(&rows->storage, adb_row_t);
+    rows->rows = adb_buf_items(&rows->storage, adb_url_row_t);
+    rows->count = adb_buf_count(&rows->storage, adb_url_row_t);
     adb_rows_sort(rows);
 
     return ADB_OK;
@@ -218,7 +218,7 @@ adb_counts_json(adb_counts_t counts)
 
 /* Takes over "more", the members that the kind of row adds. */
 static json_t *
-adb_common_json(adb_str_t template, const adb_row_t *row, json_t *more)
+adb_common_json(adb_str_t template, const adb_url_row_t *row, json_t *more)
 {
     json_t *json =
         json_pack("{so sI sI sI sI sb}", "template", adb_json_text(template),
@@ -239,8 +239,8 @@ adb_common_json(adb_str_t template, const adb_row_t *row, json_t *more)
 json_t *
 adb_node_json(const adb_trie_t *trie, const adb_node_t *node)
 {
-    adb_row_t row = { node, node->pass, .last_seen = node->passed_at,
-                      .lower_bound = adb_node_is_unsure(trie, node) };
+    adb_url_row_t row = { node, node->pass, .last_seen = node->passed_at,
+                          .lower_bound = adb_node_is_unsure(trie, node) };
     adb_buf_t template = { 0 };
     char    buf[ADB_LABEL_MAX];
     json_t *json = NULL;
@@ -264,14 +264,14 @@ adb_node_json(const adb_trie_t *trie, const adb_node_t *node)
 
 
 json_t *
-adb_row_json(const adb_rows_t *rows, const adb_row_t *row)
+adb_row_json(const adb_rows_t *rows, const adb_url_row_t *row)
 {
     if (rows->query.kind == ADB_ROWS_CHILDREN) {
         return adb_node_json(rows->trie, row->node);
     }
 
     return adb_common_json(
-        adb_row_template(rows, row), row,
+        adb_url_row_template(rows, row), row,
         rows->query.kind == ADB_ROWS_HOT
             ? json_pack("{sI}", "through",
                         (json_int_t) row->node->pass.requests)

@@ -34,12 +34,12 @@ typedef struct {
     uint32_t          last_seen;
     bool              lower_bound;
     bool              other; /* what was merged away under the node */
-} adb_row_t;
+} adb_url_row_t;
 
 typedef struct {
     const adb_trie_t *trie;
     adb_rows_query_t  query;
-    adb_row_t        *rows;
+    adb_url_row_t    *rows;
     size_t            count;
     adb_buf_t         storage;
     adb_buf_t         templates;
@@ -58,12 +58,12 @@ adb_status_t adb_rows_list(adb_rows_t *rows, const adb_trie_t *trie,
 void adb_rows_free(adb_rows_t *rows);
 
 /* These two return a new value, or NULL when out of memory. */
-json_t *adb_row_json(const adb_rows_t *rows, const adb_row_t *row);
+json_t *adb_row_json(const adb_rows_t *rows, const adb_url_row_t *row);
 json_t *adb_node_json(const adb_trie_t *trie, const adb_node_t *node);
 
 
 static inline adb_str_t
-adb_row_template(const adb_rows_t *rows, const adb_row_t *row)
+adb_url_row_template(const adb_rows_t *rows, const adb_url_row_t *row)
 {
     return adb_str(rows->templates.data + row->offset, row->length);
 }

@@ -13,11 +13,11 @@
 
 
 #define ADB_KEY_ROOM                                                           \
-    (ADB_ENTRY_SIZE - sizeof(adb_entry_t) - 2 * sizeof(uint32_t))
+    (ADB_ENTRY_SIZE - sizeof(adb_counter_t) - 2 * sizeof(uint32_t))
 
 
 static adb_str_t
-adb_entry_key(const adb_summary_t *s, const adb_entry_t *entry)
+adb_entry_key(const adb_summary_t *s, const adb_counter_t *entry)
 {
     return adb_str(s->keys + entry->offset, entry->length);
 }
@@ -154,8 +154,8 @@ adb_summary_purge(adb_summary_t *s, uint64_t cutoff)
     adb_summary_clear_index(s);
 
     for (uint32_t i = 0; i < s->size; i++) {
-        adb_entry_t entry = s->entries[i];
-        uint32_t    offset = adb_summary_key_bytes(s, kept), *cell;
+        adb_counter_t entry = s->entries[i];
+        uint32_t      offset = adb_summary_key_bytes(s, kept), *cell;
 
         if (entry.excess <= cutoff) {
             continue;
@@ -184,7 +184,7 @@ adb_summary_repair(adb_summary_t *s)
     size_t end = 0;
 
     for (uint32_t i = 0; i < s->size; i++) {
-        adb_entry_t *entry = &s->entries[i];
+        adb_counter_t *entry = &s->entries[i];
 
         if (entry->offset >= end
             && entry->offset + entry->length <= adb_summary_key_room(s)
@@ -225,7 +225,8 @@ adb_summary_put(adb_summary_t *s, adb_str_t key, uint64_t count,
 
     offset = adb_summary_key_bytes(s, s->size);
     memcpy(s->keys + offset, key.data, key.len);
-    s->entries[s->size] = (adb_entry_t){ hash, count, excess, offset, key.len };
+    s->entries[s->size] =
+        (adb_counter_t){ hash, count, excess, offset, key.len };
     adb_in_order();
     *cell = ++s->size;
 }
@@ -247,7 +248,7 @@ adb_summary_merge(adb_summary_t *into, const adb_summary_t *from)
     into->floor += from->floor;
 
     for (uint32_t i = 0; i < from->size; i++) {
-        const adb_entry_t *entry = &from->entries[i];
+        const adb_counter_t *entry = &from->entries[i];
 
         adb_summary_put(into, adb_entry_key(from, entry), entry->count,
                         entry->excess);
@@ -281,7 +282,7 @@ void
 adb_summary_items(const adb_summary_t *s, adb_str_t prefix, adb_buf_t *items)
 {
     for (uint32_t i = 0; i < s->size; i++) {
-        const adb_entry_t *entry = &s->entries[i];
+        const adb_counter_t *entry = &s->entries[i];
         uint64_t   most = adb_max(s->floor + entry->excess, entry->count);
         adb_item_t item = { adb_entry_key(s, entry), entry->count,
                             most - entry->count };
@@ -308,7 +309,7 @@ adb_summary_write(const adb_summary_t *s, uint32_t limit, adb_buf_t *out)
     adb_put_number(out, adb_summary_count_over(s, cutoff));
 
     for (uint32_t i = 0; i < s->size; i++) {
-        const adb_entry_t *entry = &s->entries[i];
+        const adb_counter_t *entry = &s->entries[i];
 
         if (entry->excess > cutoff) {
             adb_put_string(out, adb_entry_key(s, entry));

@@ -26,17 +26,17 @@ typedef struct {
     uint64_t excess;
     uint32_t offset; /* in keys, rising from entry to entry */
     uint32_t length;
-} adb_entry_t;
+} adb_counter_t;
 
 typedef struct {
-    adb_entry_t *entries;
-    uint32_t    *index; /* twice the capacity; an entry's place plus 1 */
-    char        *keys;
-    uint32_t     capacity;
-    uint32_t     size;
-    uint64_t     seed;
-    uint64_t     floor;
-    uint64_t     total;
+    adb_counter_t *entries;
+    uint32_t      *index; /* twice the capacity; an entry's place plus 1 */
+    char          *keys;
+    uint32_t       capacity;
+    uint32_t       size;
+    uint64_t       seed;
+    uint64_t       floor;
+    uint64_t       total;
 } adb_summary_t;
 
 typedef struct {

@@ -54,7 +54,7 @@ typedef enum {
     ADB_SLOT_FREE,
     ADB_SLOT_NODE,
     ADB_SLOT_TAIL /* more of the label of node "parent" */
-} adb_slot_t;
+} adb_slot_kind_t;
 
 typedef struct {
     uint64_t      hash; /* of the label */
