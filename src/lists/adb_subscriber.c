@@ -49,18 +49,36 @@ adb_subscriber_delay(const adb_source_t *source, uint32_t expires,
 }
 
 
+/* "Forbidden" is a valid rule, but a list would name a host or a path. */
+static bool
+adb_subscriber_is_prose(adb_str_t text)
+{
+    for (size_t i = 0; i < text.len; i++) {
+        if (strchr("./|^$=", text.data[i])) {
+            return false;
+        }
+    }
+
+    return true;
+}
+
+
 /* Whether a fetched copy may replace the one held; if not, *err says why. */
 static adb_status_t
-adb_subscriber_vet(const adb_copy_head_t *held, const adb_copy_head_t *fresh,
+adb_subscriber_vet(const adb_subscriber_t *s, const adb_blob_t *copy,
                    bool unframed, adb_error_t *err)
 {
-    uint64_t had = held->info.rules, has = fresh->info.rules;
+    const adb_copy_head_t *held = &s->held, *fresh = adb_copy_head(copy);
+    uint64_t               had = held->info.rules, has = fresh->info.rules;
 
     if (has == 0 && (had || fresh->info.browser == 0)) {
         return adb_fail(err, "the download has no rules");
     }
 
-    if (fresh->info.invalid > has) {
+    if (fresh->info.invalid > has
+        || (s->lists->conf.specs[s->index].format == ADB_FORMAT_ADBLOCK
+            && adb_subscriber_is_prose(adb_copy_text(copy))))
+    {
         return adb_fail(err, "the download is not a list: most of its lines "
                              "are not rules");
     }
@@ -288,11 +306,7 @@ adb_subscriber_accept(adb_subscriber_t *s, const adb_fetch_t *fetch, bool force,
         return ADB_ERROR;
     }
 
-    if (wary
-        && adb_subscriber_vet(&s->held, adb_copy_head(copy), fetch->unframed,
-                              err)
-               != ADB_OK)
-    {
+    if (wary && adb_subscriber_vet(s, copy, fetch->unframed, err) != ADB_OK) {
         adb_blob_close(copy);
         return ADB_ERROR;
     }

@@ -20,15 +20,16 @@
 typedef struct {
     char    *path;
     size_t   list;
-    int      wd;        /* inotify's name for the inode, or -1 */
-    uint64_t stamp;     /* at the last look */
-    off_t    size;      /* likewise */
-    off_t    size_read; /* when it was last read */
-    int64_t  changed_at;
-    bool     changed; /* since it was last read */
-    bool     opened;  /* by somebody */
-    bool     writing; /* modified while open, and not closed since */
-    bool     stale;   /* not added since adb_watch_begin() */
+    int      wd;          /* inotify's name for the inode, or -1 */
+    uint64_t stamp;       /* at the last look */
+    off_t    size;        /* likewise */
+    off_t    size_read;   /* when it was last read */
+    int64_t  changed_at;  /* by stat() */
+    int64_t  modified_at; /* by inotify */
+    bool     changed;     /* since it was last read */
+    bool     opened;      /* by somebody */
+    bool     writing;     /* modified while open, and not closed since */
+    bool     stale;       /* not added since adb_watch_begin() */
 } adb_watch_file_t;
 
 
@@ -79,7 +80,8 @@ adb_watch_close(adb_watch_t *watch)
 
 /* Moves the file to another inode. Two lists may share the one it leaves. */
 static void
-adb_watch_follow(adb_watch_t *watch, adb_watch_file_t *file, int wd)
+adb_watch_follow(adb_watch_t *watch, adb_watch_file_t *file, int wd,
+                 bool replaced)
 {
     int               old = file->wd;
     adb_watch_file_t *other;
@@ -89,7 +91,7 @@ adb_watch_follow(adb_watch_t *watch, adb_watch_file_t *file, int wd)
     }
 
     file->wd = wd;
-    file->opened = true; /* its opening has passed unseen */
+    file->opened = replaced; /* whoever made it may have it open still */
     file->writing = false;
 
     adb_watch_each(other, watch)
@@ -122,7 +124,8 @@ adb_watch_look(adb_watch_t *watch, adb_watch_file_t *file)
                      S_ISREG(st.st_mode)
                          ? inotify_add_watch(watch->inotify, file->path,
                                              IN_OPEN | IN_MODIFY | IN_CLOSE)
-                         : -1);
+                         : -1,
+                     before != 0);
 
     return true;
 }
@@ -209,7 +212,7 @@ adb_watch_end(adb_watch_t *watch)
     adb_watch_each(file, watch)
     {
         if (file->stale) {
-            adb_watch_follow(watch, file, -1);
+            adb_watch_follow(watch, file, -1, false);
             free(file->path);
         }
     }
@@ -226,7 +229,7 @@ adb_watch_end(adb_watch_t *watch)
 
 
 static void
-adb_watch_note(adb_watch_file_t *file, uint32_t mask)
+adb_watch_note(adb_watch_file_t *file, uint32_t mask, int64_t now)
 {
     if (mask & IN_OPEN) {
         file->opened = true;
@@ -235,6 +238,7 @@ adb_watch_note(adb_watch_file_t *file, uint32_t mask)
     /* truncate() modifies a file without opening it, so never closes it. */
     if (mask & IN_MODIFY) {
         file->writing |= file->opened;
+        file->modified_at = now;
     }
 
     if (mask & IN_CLOSE) {
@@ -249,7 +253,7 @@ adb_watch_note(adb_watch_file_t *file, uint32_t mask)
 
 /* Events on a file, unlike those on a folder, carry no name. */
 static void
-adb_watch_drain(adb_watch_t *watch)
+adb_watch_drain(adb_watch_t *watch, int64_t now)
 {
     adb_watch_file_t    *file;
     struct inotify_event event;
@@ -258,7 +262,7 @@ adb_watch_drain(adb_watch_t *watch)
         adb_watch_each(file, watch)
         {
             if (file->wd == event.wd || event.mask & IN_Q_OVERFLOW) {
-                adb_watch_note(file, event.mask);
+                adb_watch_note(file, event.mask, now);
             }
         }
     }
@@ -294,9 +298,14 @@ adb_watch_poll(adb_watch_t *watch, size_t list, int64_t now)
             file->changed = true;
             file->changed_at = now;
         }
+
+        /* A closing can pass unseen, so no writer is waited for for ever. */
+        if (now - file->modified_at >= adb_watch_rest[true][true]) {
+            file->writing = false;
+        }
     }
 
-    adb_watch_drain(watch);
+    adb_watch_drain(watch, now);
 
     adb_watch_each(file, watch)
     {
