@@ -1,0 +1,164 @@
+"""Saving a rule file puts it in force, with no reload."""
+
+import os
+
+import pytest
+from harness import wait_for
+from harness.lists import (
+    blocks,
+    generation,
+    host_rules,
+    keepers,
+    load,
+    passes,
+    replace,
+    status_of,
+    update,
+)
+
+OTHER = dict(http="adblock_list other other.txt;", lists="local other")
+
+
+def recompile(server, host):
+    """Change the other list, so that all are compiled again."""
+    server.write("other.txt", f"||{host}^\n")
+    update(server, "other")
+    assert blocks(server, host)
+
+
+def test_one_compile_serves_every_worker(proxy, origin):
+    server = proxy("||old.test^\n", workers=3)
+    server.write("local.txt", "||new.test^\n")
+    wait_for(lambda: blocks(server, "new.test"))
+    for _ in range(20):
+        assert not passes(server, origin, "new.test")
+        assert passes(server, origin, "old.test")
+    assert generation(server) == 2
+    assert len(keepers(server)) == 1
+
+
+def test_a_rename_and_a_moved_link_are_followed(proxy):
+    server = proxy(files={"second.txt": "||linked.test^\n"})
+    replace(server.dir / "local.txt", "||renamed.test^\n")
+    wait_for(lambda: blocks(server, "renamed.test"))
+    (server.dir / "link").symlink_to("second.txt")
+    (server.dir / "link").rename(server.dir / "local.txt")
+    wait_for(lambda: blocks(server, "linked.test"))
+
+
+def test_a_file_is_not_read_while_half_written(proxy):
+    server = proxy(
+        "||a.test^\n||b.test^\n", files={"other.txt": "||x.test^\n"}, **OTHER
+    )
+    assert blocks(server, "b.test")
+    recompile(server, "first.test")
+    with open(server.dir / "local.txt", "w") as file:
+        file.write("||a.test^\n")
+        file.flush()
+        server.write("other.txt", "")
+        wait_for(lambda: not blocks(server, "first.test"))
+        assert blocks(server, "b.test")
+        file.write("||b.test^\n||c.test^\n")
+    wait_for(lambda: blocks(server, "c.test"))
+
+
+@pytest.mark.parametrize(
+    "spoil, cause",
+    [
+        (os.unlink, "No such file"),
+        (lambda path: path.write_text("x.test\n", "utf-16"), "UTF-16"),
+        (lambda path: (path.unlink(), os.mkfifo(path)), "pipe"),
+    ],
+    ids=["deleted", "utf-16", "pipe"],
+)
+def test_a_lost_file_keeps_its_last_good_rules(proxy, spoil, cause):
+    server = proxy("||a.test^\n", files={"other.txt": ""}, **OTHER)
+    spoil(server.dir / "local.txt")
+    assert cause in wait_for(lambda: status_of(server)["error"])
+    recompile(server, "x.test")
+    assert blocks(server, "a.test")
+
+    replace(server.dir / "local.txt", "||b.test^\n")
+    assert update(server, "local")["error"] is None
+    assert blocks(server, "b.test") and not blocks(server, "a.test")
+
+
+def test_an_emptied_file_has_no_rules(proxy):
+    server = proxy("||a.test^\n")
+    os.truncate(server.dir / "local.txt", 0)
+    wait_for(lambda: not blocks(server, "a.test"))
+    assert status_of(server)["error"] is None
+
+
+def test_included_files_are_watched(proxy):
+    server = proxy(
+        "!#include more/part.txt\n!#include later.txt\n",
+        files={"more/part.txt": "||a.test^\n"},
+    )
+    server.write("more/part.txt", "||b.test^\n")
+    wait_for(lambda: blocks(server, "b.test"))
+
+    (server.dir / "more/part.txt").unlink()
+    server.write("later.txt", "||c.test^\n")
+    wait_for(lambda: blocks(server, "c.test"))
+    assert blocks(server, "b.test")
+    assert "part.txt" in status_of(server)["error"]
+
+
+def test_a_keyword_list_is_followed(proxy, origin):
+    server = proxy(
+        http="adblock_list words words.txt format=keywords;",
+        lists="words",
+        files={"words.txt": ""},
+    )
+    server.write("words.txt", "casino\t7\n")
+    wait_for(lambda: server.get(origin.url("/?q=casino")).status == 403)
+    assert status_of(server, "words")["format"] == "keywords"
+
+
+def test_hits_survive_a_compile(proxy, origin):
+    server = proxy("||a.test^\n", files={"other.txt": ""}, **OTHER)
+    assert not passes(server, origin, "a.test")
+    recompile(server, "x.test")
+    assert not passes(server, origin, "a.test")
+    wait_for(lambda: status_of(server)["hits"] == 2)
+    assert status_of(server, "other")["hits"] == 0
+
+
+def test_a_lingering_worker_gives_up_the_keeping(proxy, origin):
+    server = proxy("||a.test^\n")
+    reply, tunnel = server.connect(f"site.test:{origin.port}")
+    with tunnel:
+        (old,) = wait_for(lambda: keepers(server))
+        server.reload()
+        wait_for(lambda: not old.exists())
+        assert reply.status == 200 and len(server.workers()) == 2
+        server.write("local.txt", "||b.test^\n")
+        wait_for(lambda: blocks(server, "b.test"))
+        tunnel.sendall(b"GET / HTTP/1.0\r\n\r\n")
+        assert tunnel.recv(12).endswith(b"200")
+
+
+@pytest.mark.parametrize(
+    "bulk, unprompted",
+    [(100, False), pytest.param(300_000, True, marks=pytest.mark.slow)],
+)
+def test_100_edits_under_load_fail_no_request(proxy, origin, bulk, unprompted):
+    fixed = "||always.test^\n@@||never.test^\n||never.test^\n"
+    server = proxy(
+        fixed, files={"other.txt": host_rules(bulk)}, workers=2, **OTHER
+    )
+    path = server.dir / "local.txt"
+    expected = {
+        origin.url(host="always.test"): 403,
+        origin.url(host="host99.bulk.test"): 403,
+        origin.url(host="never.test"): 200,
+    }
+    with load(server, expected):
+        for n in range(100):
+            text = f"||edit{n}.test^\n{fixed}"
+            replace(path, text) if n % 2 else path.write_text(text)
+            if not unprompted:
+                server.api("/api/lists/local/update", "POST")
+            wait_for(lambda: not passes(server, origin, f"edit{n}.test"))
+            assert passes(server, origin, f"edit{n - 1}.test")

@@ -1,0 +1,67 @@
+"""Pausing the filter."""
+
+from harness import wait_for
+from harness.lists import passes
+
+RULES = "||a.test^\n||b.test^\n"
+
+
+def pause(server, minutes=5, **subject):
+    return server.api("/api/pauses", "POST", {"minutes": minutes, **subject})
+
+
+def test_a_pause_reaches_every_worker_until_it_is_ended(proxy, origin):
+    server = proxy(RULES, workers=3)
+    started = pause(server)
+    assert (started["client"], started["host"]) == (None, None)
+    assert started["remaining"] == 300
+    assert all(passes(server, origin, "a.test") for _ in range(10))
+
+    path = "/api/pauses/" + started["id"]
+    assert server.api(path, "DELETE") == {"pauses": []}
+    assert not any(passes(server, origin, "a.test") for _ in range(10))
+    assert server.status(path, "DELETE").status == 404
+
+
+def test_a_pause_ends_by_itself(proxy, origin):
+    server = proxy(RULES)
+    pause(server)
+    assert passes(server, origin, "a.test")
+    pause(server, minutes=0.002)
+    wait_for(lambda: not passes(server, origin, "a.test"))
+    assert server.api("/api/pauses") == {"pauses": []}
+
+
+def test_one_host_is_allowed_for_one_client(proxy, origin):
+    server = proxy(RULES)
+    assert (
+        pause(server, host="A.test.", client="127.0.0.2")["host"] == "a.test"
+    )
+    assert passes(server, origin, "www.a.test", source="127.0.0.2")
+    assert not passes(server, origin, "b.test", source="127.0.0.2")
+    assert not passes(server, origin, "a.test")
+    reply, tunnel = server.connect(f"a.test:{origin.port}", source="127.0.0.2")
+    with tunnel:
+        assert reply.status == 200
+
+
+def test_a_pause_outlives_a_reload(proxy, origin):
+    server = proxy(RULES)
+    started = pause(server, host="a.test")
+    server.reload()
+    assert passes(server, origin, "a.test")
+    assert server.api("/api/pauses")["pauses"][0]["id"] == started["id"]
+
+
+def test_a_mistaken_pause_pauses_nothing(proxy):
+    server = proxy(RULES)
+    for data in (
+        {},
+        {"minutes": "5"},
+        {"minutes": 10081},
+        {"minutes": 5, "client": ""},
+        {"minutes": 5, "host": "http://a.test/"},
+        {"minutes": 5, "hosts": "a.test"},
+    ):
+        assert server.status("/api/pauses", "POST", data).status == 400
+    assert server.api("/api/pauses") == {"pauses": []}

@@ -1,0 +1,177 @@
+"""adblock_list and adblock_state_path, as nginx starts and is checked."""
+
+import os
+import pwd
+import subprocess
+
+import pytest
+from harness import wait_for
+from harness.lists import blocks, keepers, status_of
+from harness.nginx import environment
+
+STATE = "adblock_state_path @DIR@/deep/state;"
+NOBODY = "user nobody nogroup;"
+
+as_root = pytest.mark.skipif(os.geteuid() != 0, reason="changes user")
+
+
+def snapshot(folder):
+    return {
+        path: (path.stat().st_ino, path.stat().st_ctime_ns)
+        for path in folder.rglob("*")
+    }
+
+
+@pytest.mark.parametrize(
+    "arguments, message",
+    [
+        ("gone gone.txt", 'list "gone": cannot read "'),
+        ("folder temp", 'list "folder": cannot read "'),
+        ("wide wide.txt", "UTF-16"),
+        ("local local.txt", "duplicate name"),
+        ("a/b local.txt", "needs a name first"),
+        ("x local.txt refresh=1h", "unknown option"),
+        ("x local.txt format=csv", "format= takes"),
+        ("x ftp://me:hush@127.0.0.1/x", "not a valid http or https URL"),
+        ("x http://127.0.0.1/hush editable", "cannot be editable"),
+        ("x http://127.0.0.1/ hush=1", "unknown option"),
+        ("x http://127.0.0.1/hush refresh=0", "refresh= takes"),
+        ("x http://127.0.0.1/hush max_size=257m", "up to 256m"),
+        ("x https://127.0.0.1/hush trust=no.pem", "no.pem"),
+    ],
+)
+def test_an_unusable_list_fails_the_check(proxy, arguments, message):
+    server = proxy(
+        http=f"adblock_list {arguments};",
+        files={"wide.txt": "||a.test^\n".encode("utf-16")},
+        start=False,
+    )
+    result = server.check()
+    assert result.returncode == 1
+    assert message in result.stderr
+    assert "hush" not in result.stderr
+
+
+def test_64_lists_work_and_65_are_refused(proxy):
+    def lists(count):
+        return dict(
+            http="".join(f"adblock_list l{n} {n};" for n in range(count)),
+            files={str(n): f"||h{n}.test^\n" for n in range(count)},
+        )
+
+    assert "at most 64" in proxy(start=False, **lists(64)).check().stderr
+    server = proxy(**lists(63))
+    server.write("62", "||new.test^\n")
+    wait_for(lambda: blocks(server, "new.test"))
+    assert blocks(server, "h0.test")
+
+
+def test_bad_rules_are_logged_with_their_lines_but_not_all(proxy):
+    bad = "".join(f"||a{n}.test^$nonsense\n" for n in range(500))
+    server = proxy("||ok.test^\n##.ad\n" + bad, log_level="error", start=False)
+    result = server.check()
+    assert result.returncode == 0
+    assert f'{server.dir}/local.txt:3: skipped "||a0.test' in result.stderr
+    assert "skipped 490 more rules" in result.stderr
+    assert len(result.stderr.splitlines()) < 20
+
+    server.start()
+    status = status_of(server)
+    assert [status[k] for k in ("rules", "skipped", "cosmetic")] == [1, 500, 1]
+    skipped = server.api("/api/lists/local/skipped")
+    assert skipped["total"] == len(skipped["lines"]) == 500
+    assert skipped["lines"][1]["line"] == 4
+    assert skipped["lines"][1]["rule"] == "||a1.test^$nonsense"
+
+
+def test_a_relative_path_starts_at_the_configuration(proxy):
+    server = proxy(start=False)
+    command = server.command("-t")
+    command[command.index("-p") + 1] = server.dir / "temp"
+    (server.dir / "temp/temp").mkdir()
+    assert subprocess.run(command, env=environment()).returncode == 0
+
+
+def test_checking_and_signalling_leave_the_state_alone(proxy):
+    server = proxy("||a.test^\n", http=STATE, start=False)
+    assert server.check().returncode == 0
+    assert not (server.dir / "deep").exists()
+
+    lists = server.start().dir / "deep/state/lists"
+    wait_for(lambda: [p.name for p in lists.glob("*")] == ["image"])
+    before = snapshot(lists)
+    assert server.check().returncode == 0
+    (server.dir / "local.txt").unlink()
+    subprocess.run(server.command("-s", "reopen"), check=True)
+    assert snapshot(lists) == before
+    assert blocks(server, "a.test")
+
+
+def test_without_a_state_folder_nothing_is_written(proxy):
+    server = proxy()
+    server.api("/api/lists/local/rules", "POST", {"add": ["||a.test^"]})
+    assert blocks(server, "a.test")
+    server.stop()
+    files = {p.name for p in server.dir.rglob("*") if p.is_file()}
+    assert files == {"nginx.conf", "error.log", "local.txt"}
+
+
+def test_a_single_process_follows_edits(proxy):
+    server = proxy(main="master_process off;")
+    server.write("local.txt", "||a.test^\n")
+    wait_for(lambda: blocks(server, "a.test"))
+
+
+def test_without_lists_there_is_no_keeper(nginx):
+    server = nginx(
+        "server { listen 127.0.0.1:@STATUS@; location / { adblock_status; } }"
+    )
+    assert server.api("/api/lists")["lists"] == []
+    assert server.api("/api/pauses") == {"pauses": []}
+    assert server.status("/api/pauses", "POST", {"minutes": 1}).status == 409
+    assert not blocks(server, "a.test")
+    assert not keepers(server)
+
+
+@as_root
+def test_the_state_folder_goes_to_the_workers(proxy):
+    server = proxy(http=STATE, main=NOBODY)
+    state = server.dir / "deep/state"
+    wait_for((state / "lists/image").exists)
+    assert state.stat().st_uid == pwd.getpwnam("nobody").pw_uid
+    assert "state folder" not in server.log()
+
+
+@as_root
+def test_start_up_says_what_the_workers_may_not_do(proxy):
+    server = proxy(
+        http=STATE + "adblock_list own own.txt; adblock_list all all.txt;",
+        files={
+            "own.txt": "||own.test^\n",
+            "all.txt": "",
+            "deep/state/precious": "",
+        },
+        main=NOBODY,
+        log_level="error",
+        start=False,
+    )
+    (server.dir / "own.txt").chmod(0o600)
+    checked = server.check().stderr
+    assert blocks(server.start(), "own.test")
+    for output in checked, server.log():
+        assert f'user cannot read "{server.dir}/own.txt"' in output
+        assert "user cannot write the state folder" in output
+        assert 'list "local": the workers\' user cannot write' in output
+        assert "all.txt" not in output
+    assert (server.dir / "deep/state").stat().st_uid == 0
+
+    error = wait_for(lambda: status_of(server, "own")["error"])
+    assert "Permission denied" in error
+    server.write("all.txt", "||all.test^\n")
+    wait_for(lambda: blocks(server, "all.test"))
+    assert blocks(server, "own.test")
+
+    reply = server.status(
+        "/api/lists/local/rules", "POST", {"add": ["a.test"]}
+    )
+    assert reply.json()["error"]["code"] == "file_error"

@@ -1,0 +1,307 @@
+/* The parts of list keeping that need no threads. */
+
+#include "unit.h"
+
+#include "base/adb_file.h"
+#include "lists/adb_lines.h"
+#include "lists/adb_store.h"
+#include "lists/adb_subscriber.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+
+/* A folder for one file. */
+typedef struct {
+    char folder[32];
+    char path[64];
+} scratch_t;
+
+
+static int
+make_scratch(void **state)
+{
+    scratch_t *s = *state = malloc(sizeof(scratch_t));
+
+    snprintf(s->folder, sizeof(s->folder), "/tmp/adb-lists-XXXXXX");
+    assert_non_null(mkdtemp(s->folder));
+    snprintf(s->path, sizeof(s->path), "%s/file", s->folder);
+
+    return 0;
+}
+
+
+/* Fails if anything else was left in the folder. */
+static int
+remove_scratch(void **state)
+{
+    scratch_t *s = *state;
+    int        left = unlink(s->path) | rmdir(s->folder);
+
+    free(s);
+
+    return left;
+}
+
+
+static void
+save(const char *path, adb_str_t text)
+{
+    assert_int_equal(adb_file_replace(path, text, 0644, NULL), ADB_OK);
+}
+
+
+static void
+put_row(const adb_shelf_t *shelf, const char *first, const char *second)
+{
+    adb_blob_t row[2];
+    adb_str_t  texts[] = { adb_cstr(first), adb_cstr(second) };
+
+    assert_int_equal(adb_blob_create(&row[0], &texts[0], 1, NULL), ADB_OK);
+    assert_int_equal(adb_blob_create(&row[1], &texts[1], 1, NULL), ADB_OK);
+    assert_int_equal(adb_shelf_put(shelf, row, 2, NULL), ADB_OK);
+    adb_blob_close(&row[0]);
+    adb_blob_close(&row[1]);
+}
+
+
+static void
+a_row_outlives_its_writer_and_a_blob_its_row(void **state)
+{
+    adb_shelf_t shelf;
+    adb_blob_t  old, row[3];
+
+    (void) state;
+
+    assert_int_equal(adb_shelf_open(&shelf, NULL), ADB_OK);
+    assert_int_equal(adb_shelf_get(&shelf, &old, 1, NULL), ADB_ERROR);
+    put_row(&shelf, "old", "unread");
+    assert_int_equal(adb_shelf_get(&shelf, &old, 1, NULL), ADB_OK);
+
+    if (fork() == 0) {
+        put_row(&shelf, "new", "second");
+        _exit(0);
+    }
+
+    wait(NULL);
+
+    assert_int_equal(adb_shelf_get(&shelf, row, 3, NULL), ADB_ERROR);
+    assert_int_equal(adb_shelf_get(&shelf, row, 2, NULL), ADB_OK);
+    assert_str(row[0].bytes, "new");
+    assert_str(row[1].bytes, "second");
+    assert_str(old.bytes, "old");
+    assert_int_equal(ftruncate(old.fd, 0), -1);
+
+    adb_blob_close(&old);
+    adb_blob_close(&row[0]);
+    adb_blob_close(&row[1]);
+    adb_shelf_close(&shelf);
+}
+
+
+static void
+a_file_is_ready_once_it_has_rested(void **state)
+{
+    int         fd;
+    adb_watch_t w;
+    scratch_t  *s = *state;
+
+    save(s->path, ADB_STR("one"));
+    adb_watch_open(&w);
+    assert_true(adb_watch_add(&w, 3, s->path));
+    assert_int_equal(adb_watch_poll(&w, 3, 0), ADB_WATCH_SAME);
+    assert_true(adb_watch_quiet(&w, 3));
+
+    save(s->path, ADB_STR("one, two"));
+    assert_int_equal(adb_watch_poll(&w, 3, 100), ADB_WATCH_SETTLING);
+    save(s->path, ADB_STR("one, two, three"));
+    assert_int_equal(adb_watch_poll(&w, 3, 400), ADB_WATCH_SETTLING);
+    assert_false(adb_watch_quiet(&w, 3));
+    assert_int_equal(adb_watch_poll(&w, 3, 650), ADB_WATCH_SETTLED);
+    assert_int_equal(adb_watch_poll(&w, 4, 650), ADB_WATCH_SAME);
+
+    assert_true(adb_watch_add(&w, 3, s->path));
+    fd = open(s->path, O_WRONLY | O_TRUNC);
+    assert_int_equal(adb_watch_poll(&w, 3, 1000), ADB_WATCH_WRITING);
+    assert_int_equal(adb_watch_poll(&w, 3, 9000), ADB_WATCH_WRITING);
+    close(fd);
+    assert_int_equal(adb_watch_poll(&w, 3, 9000), ADB_WATCH_SETTLED);
+
+    adb_watch_begin(&w, 3);
+    adb_watch_end(&w);
+    assert_int_equal(adb_watch_poll(&w, 3, 9000), ADB_WATCH_SAME);
+    adb_watch_close(&w);
+}
+
+
+static void
+a_swap_needs_the_text_that_it_started_from(void **state)
+{
+    bool         conflict;
+    adb_buf_t    text = { 0 };
+    adb_source_t file;
+    scratch_t   *s = *state;
+
+    adb_source_file(&file, s->path);
+    save(s->path, ADB_STR("a"));
+
+    assert_int_equal(
+        file.swap(&file, ADB_STR("a"), ADB_STR("b"), &conflict, NULL), ADB_OK);
+    assert_int_equal(
+        file.swap(&file, ADB_STR("a"), ADB_STR("c"), &conflict, NULL),
+        ADB_ERROR);
+    assert_true(conflict);
+
+    assert_int_equal(file.load(&file, &text, NULL), ADB_OK);
+    assert_str(adb_buf_str(&text), "b");
+    adb_buf_free(&text);
+}
+
+
+static bool
+loads(const scratch_t *s, uint64_t key, adb_error_t *err)
+{
+    adb_buf_t    file = { 0 };
+    adb_stored_t item = { .key = key };
+    bool         loaded =
+        adb_store_load(s->folder, "file", &item, &file, err) == ADB_OK;
+
+    if (loaded) {
+        assert_str(item.bytes, "||a.test^\n");
+    }
+
+    adb_buf_free(&file);
+
+    return loaded;
+}
+
+
+static void
+a_stored_file_gives_its_own_bytes_or_none(void **state)
+{
+    adb_buf_t    whole = { 0 };
+    adb_error_t  err;
+    scratch_t   *s = *state;
+    adb_stored_t item = { .key = 7, .bytes = ADB_STRING("||a.test^\n") };
+
+    assert_int_equal(adb_store_save(s->folder, "file", &item, &err), ADB_OK);
+    assert_true(loads(s, 7, &err));
+    assert_false(loads(s, 8, &err));
+    assert_string_equal(err.text, "");
+    assert_int_equal(adb_file_read(s->path, 4096, &whole, &err), ADB_OK);
+
+    for (size_t len = whole.len; len--;) {
+        assert_int_equal(truncate(s->path, (off_t) len), 0);
+        assert_false(loads(s, 7, &err));
+        assert_mentions(err.text, "damaged");
+    }
+
+    whole.data[strlen("{\"version\": ")] = '2';
+    save(s->path, adb_buf_str(&whole));
+    assert_false(loads(s, 7, &err));
+    assert_string_equal(err.text, "");
+    adb_buf_free(&whole);
+}
+
+
+static void
+lines_come_and_go_and_the_rest_stays(void **state)
+{
+    static const struct {
+        const char *text, *add, *remove, *expected;
+        size_t      added, removed;
+    } cases[] = {
+        { "", "b\na\nb", "", "b\na\n", 2, 0 },
+        { "a", "b", "", "a\nb\n", 1, 0 },
+        { "a", "a", "x", "a", 0, 0 },
+        { "a\r\n! c\r\n", "b", "", "a\r\n! c\r\nb\r\n", 1, 0 },
+        { "a\rb\r", "c", "a", "b\rc\r", 1, 1 },
+        { " a \n\nab\na", "", "a", "\nab\n", 0, 2 },
+        { "a\nb\n", "a", "a", "a\nb\n", 0, 0 },
+        { "\xEF\xBB\xBFx\n", "y", "x", "\xEF\xBB\xBFy\n", 1, 1 },
+    };
+
+    (void) state;
+
+    for (size_t i = 0; i < adb_countof(cases); i++) {
+        adb_buf_t         out = { 0 };
+        adb_lines_t       add = { 0 }, remove = { 0 };
+        adb_lines_tally_t tally;
+
+        adb_lines_split(&add, adb_cstr(cases[i].add));
+        adb_lines_split(&remove, adb_cstr(cases[i].remove));
+        tally = adb_lines_change(adb_cstr(cases[i].text), &add, &remove, &out);
+
+        assert_str(adb_buf_str(&out), cases[i].expected);
+        assert_int_equal(tally.added, cases[i].added);
+        assert_int_equal(tally.removed, cases[i].removed);
+
+        adb_buf_free(&add);
+        adb_buf_free(&remove);
+        adb_buf_free(&out);
+    }
+}
+
+
+static void
+fetches_are_spaced_within_their_bounds(void **state)
+{
+    static const struct {
+        uint32_t refresh, expires, failures;
+        int64_t  least, most;
+    } cases[] = {
+        { 0, 0, 0, 86400, 90720 },
+        { 0, 60, 0, 3600, 3780 },
+        { 0, UINT32_MAX, 0, 1209600, 1270080 },
+        { 20, 86400, 0, 20, 21 },
+        { 0, 0, 1, 1, 2 },
+        { 0, 0, 5, 16, 32 },
+        { 0, 0, UINT32_MAX, 1800, 3600 },
+        { 1, 0, 9, 1, 1 },
+    };
+
+    uint64_t seed = 1;
+
+    (void) state;
+
+    for (size_t i = 0; i < adb_countof(cases); i++) {
+        int64_t      least = INT64_MAX, most = 0;
+        adb_source_t source = { .refresh = cases[i].refresh };
+
+        for (int n = 0; n < 200; n++) {
+            int64_t delay = adb_subscriber_delay(
+                &source, cases[i].expires, cases[i].failures,
+                unit_random(&seed, UINT32_MAX));
+
+            least = adb_min(least, delay);
+            most = adb_max(most, delay);
+        }
+
+        assert_true(cases[i].least <= least && most <= cases[i].most);
+        assert_int_equal(least < most, cases[i].least < cases[i].most);
+    }
+}
+
+
+int
+main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_row_outlives_its_writer_and_a_blob_its_row),
+        cmocka_unit_test_setup_teardown(a_file_is_ready_once_it_has_rested,
+                                        make_scratch, remove_scratch),
+        cmocka_unit_test_setup_teardown(
+            a_swap_needs_the_text_that_it_started_from, make_scratch,
+            remove_scratch),
+        cmocka_unit_test_setup_teardown(
+            a_stored_file_gives_its_own_bytes_or_none, make_scratch,
+            remove_scratch),
+        cmocka_unit_test(lines_come_and_go_and_the_rest_stays),
+        cmocka_unit_test(fetches_are_spaced_within_their_bounds),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
