@@ -19,7 +19,7 @@ static bool
 starts_class_escape(adb_str_t text)
 {
     return text.len >= 2 && text.data[0] == '\\'
-           && memchr("dDsSwW", text.data[1], 6);
+           && adb_str_contains(ADB_STR("dDsSwW"), adb_str(text.data + 1, 1));
 }
 
 
