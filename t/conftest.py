@@ -9,6 +9,7 @@ from harness.browser import browser  # noqa: F401
 from harness.dns import NameServer
 from harness.nginx import Nginx, proxy_configuration
 from harness.origin import Origin
+from harness.wire import site, wire  # noqa: F401
 
 
 @pytest.fixture(autouse=True)

@@ -153,7 +153,10 @@ adb_redact_line(adb_str_t text, char *out)
 
     size_t method = 0;
 
-    while (method < text.len && adb_is_alpha(text.data[method])) {
+    while (method < text.len
+           && (adb_is_alpha(text.data[method]) || text.data[method] == '-'
+               || text.data[method] == '_'))
+    {
         method++;
     }
 
