@@ -181,7 +181,6 @@ ngx_http_adblock_tunnel_release(ngx_http_adblock_proxy_ctx_t *px)
 
     if (t) {
         px->request->request_length += t->up.received;
-        px->core->tunnel_bytes = t->up.received + t->down.received;
         px->tunnel = NULL;
 
         drop_kept(&t->up);

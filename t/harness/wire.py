@@ -20,6 +20,7 @@ class End:
     def __init__(self, sock):
         self.sock = sock
         sock.settimeout(client.TIMEOUT)
+        sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
 
     def send(self, data):
         self.sock.sendall(data.encode() if isinstance(data, str) else data)

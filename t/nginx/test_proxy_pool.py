@@ -28,18 +28,20 @@ def test_clients_share_a_connection(proxy, origin):
     assert len({request.peer for request in origin.requests}) == 1
 
 
-def test_hundreds_of_origins_keep_a_connection_each(proxy, wire, origin):
+def test_hundreds_of_origins_keep_a_connection_each(proxy, wire, site):
     names = [f"host{i}.test" for i in range(300)]
     server = proxy(
         server="adblock_hosts hosts;",
         files={"hosts": "127.0.0.1 " + " ".join(names)},
     )
     near = wire.dial(server)
+    fars = {}
     for name in names * 2:
-        near.send(f"GET {origin.url('/', name)} HTTP/1.1\r\nHost: x\r\n\r\n")
-        assert near.reply().status == 200
-    peers = [request.peer for request in origin.requests]
-    assert peers[:300] == peers[300:] and len(set(peers)) == 300
+        near.send(site.request().replace("site.test", name))
+        if name not in fars:
+            fars[name] = site.accept()
+        assert exchange(near, fars[name], "").status == 200
+    assert not site.has_caller()
 
 
 def test_idle_connections_give_way_to_clients(proxy, wire, origin, site):

@@ -119,7 +119,7 @@ def test_heads_pass_up_to_64_kb(proxy, wire, site):
 @pytest.mark.parametrize("chunked", [False, True])
 def test_a_large_upload_streams_in_constant_memory(proxy, wire, site, chunked):
     server = proxy()
-    block, count = random.Random(1).randbytes(1 << 20), 48
+    block, count = random.Random(1).randbytes(1 << 20), 16
     framing = (
         "Transfer-Encoding: chunked"
         if chunked

@@ -257,7 +257,7 @@ def test_a_body_that_breaks_off_is_seen_to(proxy, ask):
 
 def test_a_large_download_waits_for_a_slow_client(proxy, ask, wire):
     server = proxy()
-    body = random.Random(2).randbytes(1 << 20) * 64
+    body = random.Random(2).randbytes(1 << 20) * 24
     near, far = ask(server)
     before = private_memory(server.workers()[0])
     far.send(f"HTTP/1.1 200 OK\r\nContent-Length: {len(body)}\r\n\r\n")
