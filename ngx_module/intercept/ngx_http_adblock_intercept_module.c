@@ -95,11 +95,11 @@ ngx_http_adblock_intercept_server(ngx_conf_t               *cf,
     iscf = ngx_http_get_module_srv_conf(cscf->ctx,
                                         ngx_http_adblock_intercept_module);
 
-    if (!ngx_http_adblock_proxy_enabled(cscf)) {
-        if (iscf->authority == NULL) {
-            return NGX_OK;
-        }
+    if (iscf->authority == NULL) {
+        return NGX_OK;
+    }
 
+    if (!ngx_http_adblock_proxy_enabled(cscf)) {
         ngx_log_error(NGX_LOG_EMERG, cf->log, 0,
                       "\"adblock_intercept\" needs \"adblock_proxy on\" in the "
                       "server in %s:%ui",
@@ -107,7 +107,7 @@ ngx_http_adblock_intercept_server(ngx_conf_t               *cf,
         return NGX_ERROR;
     }
 
-    if (iscf->authority && imcf->ssl.ctx == NULL) {
+    if (imcf->ssl.ctx == NULL) {
         if (ngx_http_adblock_decrypt_init(cf, &imcf->ssl) != NGX_OK
             || ngx_http_adblock_exempt_init(cf) != NGX_OK)
         {
@@ -117,7 +117,6 @@ ngx_http_adblock_intercept_server(ngx_conf_t               *cf,
         ngx_http_adblock_inside_init();
     }
 
-    /* Also without interception, a client may ask for an https URL. */
     if (iscf->trust == NULL) {
         if (imcf->system_trust == NULL) {
             imcf->system_trust = ngx_http_adblock_trust_create(cf, NULL);

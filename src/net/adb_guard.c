@@ -89,11 +89,6 @@ adb_guard_judge(const adb_guard_t *guard, const adb_addr_t *addr, uint16_t port)
 
     for (i = 0; i < n; i++) {
         scope = adb_guard_scope(guard, &spellings[i]);
-
-        if (scope == ADB_SCOPE_PUBLIC) {
-            continue;
-        }
-
         serves = adb_guard_listener(guard, &spellings[i], port);
 
         if (serves > result.serves) {
@@ -103,7 +98,9 @@ adb_guard_judge(const adb_guard_t *guard, const adb_addr_t *addr, uint16_t port)
         /* the kernel swaps an unspecified address for one of its choice */
 
         if (scope == ADB_SCOPE_UNSPECIFIED
-            || !adb_cidrs_hold(guard->opened, guard->nopened, &spellings[i]))
+            || (scope != ADB_SCOPE_PUBLIC
+                && !adb_cidrs_hold(guard->opened, guard->nopened,
+                                   &spellings[i])))
         {
             result.closed = scope;
             result.cause = spellings[i];

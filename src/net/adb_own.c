@@ -46,8 +46,7 @@ adb_own_read(adb_cidr_t **own, size_t *n, adb_error_t *err)
 
     for (ifa = all; ifa; ifa = ifa->ifa_next) {
         if (ifa->ifa_addr
-            && adb_addr_from_socket(&cidrs[count].addr, ifa->ifa_addr))
-        {
+            && adb_addr_from_socket(&cidrs[count].addr, ifa->ifa_addr)) {
             cidrs[count++].bits = adb_own_bits(ifa);
         }
     }

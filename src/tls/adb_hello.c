@@ -104,7 +104,7 @@ adb_hello_classify(adb_str_t bytes)
         return ADB_HELLO_OTHER;
     }
 
-    if (bytes.len < ADB_RECORD_HEAD) {
+    if (bytes.len <= ADB_RECORD_HEAD) {
         return ADB_HELLO_INCOMPLETE;
     }
 

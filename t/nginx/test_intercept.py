@@ -1,0 +1,309 @@
+"""Filtering inside HTTPS: requests, and the origins that they reach."""
+
+import ssl
+import subprocess
+
+import pytest
+from cryptography.hazmat.primitives.asymmetric import rsa
+from harness import wait_for
+from harness.tls import Certificate, ask, interception, trusting, tunnel
+
+pytest_plugins = "harness.intercept"
+
+SCRIPT = {"Sec-Fetch-Dest": "script", "Sec-Fetch-Site": "cross-site"}
+
+
+def curl(server, *arguments, input=None):
+    return subprocess.run(
+        ["curl", "-qsS", "--noproxy", "", "-x", f"127.0.0.1:{server.port}"]
+        + ["--cacert", server.dir / "ca.crt", *arguments],
+        input=input,
+        stdout=subprocess.PIPE,
+        check=True,
+        timeout=60,
+    ).stdout
+
+
+def test_without_the_directive_nothing_is_decrypted(proxy, site, web_ca):
+    reply, sock = proxy("/ad.js").connect(f"site.test:{site.port}")
+    context = trusting(web_ca.pem)
+    with context.wrap_socket(sock, server_hostname="site.test") as secure:
+        assert ask(secure, "/ad.js").status == 200
+
+
+def test_every_kind_of_rule_applies_inside(decrypting, site):
+    server = decrypting(
+        "/banner/*$script\n||site.test^$removeparam=utm\n"
+        "/track.js$redirect=noop.js\n/page$csp=script-src 'none'\n",
+        http="adblock_list words words.txt format=keywords;",
+        files={"words.txt": "casino\n"},
+        lists="local words",
+    )
+    sock = server.open(site)
+    page = {"Sec-Fetch-Dest": "document", "Sec-Fetch-Mode": "navigate"}
+
+    assert ask(sock, "/banner/1", headers=SCRIPT).status == 403
+    assert ask(sock, "/banner/1", headers=page).status == 200
+    assert ask(sock, "/?q=casino").status == 403
+    assert ask(sock, "/a?utm=1&b=2", headers=page).status == 200
+    stand_in = ask(sock, "/track.js", headers=SCRIPT)
+    assert "javascript" in stand_in.headers["Content-Type"]
+    policy = ask(sock, "/page", headers=page).headers[
+        "Content-Security-Policy"
+    ]
+    assert policy == "script-src 'none'"
+    assert site.targets == ["/banner/1", "/a?b=2", "/page"]
+
+
+def test_the_statistics_see_paths_and_no_tunnel(decrypting, site):
+    server = decrypting(http="adblock_top shoes $arg_shoe;")
+    sock = server.open(site)
+    for number in (12, 14, 18):
+        ask(sock, f"/item/{number}?shoe=red")
+
+    wait_for(lambda: server.api("/api/summary")["requests"] >= 3)
+    rows = server.api("/api/urls")["urls"]
+    assert [(row["template"], row["requests"]) for row in rows] == [
+        (site.url("/item/*"), 3)
+    ]
+    (item,) = server.api("/api/top/shoes")["items"]
+    assert (item["key"], item["count"]) == ("red", 3)
+
+
+def test_a_host_lost_by_a_guess_is_judged_by_request(decrypting, site):
+    server = decrypting("||cdn.site.test^$third-party\n||other.test^")
+    assert server.connect(f"other.test:{site.port}")[0].status == 403
+
+    sock = server.open(site, "cdn.site.test")
+    assert ask(sock, headers=SCRIPT).status == 403
+    own = {**SCRIPT, "Sec-Fetch-Site": "same-site"}
+    assert ask(sock, headers=own).status == 200
+
+
+def test_such_a_host_is_not_tunnelled_instead(decrypting, origin):
+    server = decrypting("||cdn.site.test^$third-party")
+    reply, sock = server.connect(f"cdn.site.test:{origin.port}")
+    with sock:
+        sock.sendall(b"GET / HTTP/1.0\r\n\r\n")
+        assert sock.recv(100) == b""
+    assert origin.requests == []
+
+
+def test_a_request_cannot_leave_its_tunnels_host(
+    decrypting, site, origins, web_ca
+):
+    other = origins(tls=web_ca.issue("site.test", "other.test").context())
+    server = decrypting()
+
+    def status(*arguments, **options):
+        return ask(server.open(site), *arguments, **options).status
+
+    assert status(headers={"Host": f"other.test:{other.port}"}) == 403
+    assert status(other.url(host="other.test")) == 403
+    assert status(f"other.test:{other.port}", "CONNECT") in (400, 403)
+    assert site.requests == []
+
+    assert status(headers={"Host": f"SITE.test.:{other.port}"}) == 200
+    assert status(other.url()) == 200
+    assert (len(site.requests), other.requests) == (2, [])
+
+
+def test_the_guards_come_before_decrypting(decrypting):
+    server = decrypting()
+    for port in (server.port, server.status_port):
+        assert server.connect(f"site.test:{port}")[0].status == 403
+
+
+@pytest.mark.parametrize(
+    "host, certify, reason",
+    [
+        ("site.test", lambda ca: ca.issue("site.test", days=-1), "expired"),
+        ("site.test", lambda ca: Certificate("site.test"), "self-signed"),
+        ("site.test", lambda ca: Certificate().issue("site.test"), "issuer"),
+        ("site.test", lambda ca: ca.issue("other.test"), "hostname mismatch"),
+        ("127.0.0.1", lambda ca: ca.issue("127.0.0.2"), "address mismatch"),
+        ("127.0.0.1", lambda ca: ca.issue("site.test"), "address mismatch"),
+    ],
+)
+def test_an_origin_with_a_bad_certificate_gets_nothing(
+    decrypting, origins, web_ca, host, certify, reason
+):
+    origin = origins(tls=certify(web_ca).context())
+    reply = ask(
+        decrypting().open(origin, host), headers={"Accept": "text/html"}
+    )
+    assert reply.status == 502
+    assert "tls_certificate_error" in reply.headers["Proxy-Status"]
+    assert reason in reply.text and host in reply.text
+    assert origin.requests == []
+
+
+def test_an_origin_without_tls_is_not_spoken_to_in_clear(decrypting, origin):
+    reply = ask(decrypting().open(origin))
+    assert reply.status == 502
+    assert "tls_protocol_error" in reply.headers["Proxy-Status"]
+    assert origin.requests == []
+
+
+def test_the_systems_authorities_are_the_default(
+    proxy, site, origins, web_ca, tmp_path, monkeypatch
+):
+    (tmp_path / "system.crt").write_text(web_ca.pem)
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "system.crt"))
+    _, files = interception(web_ca)
+    server = proxy(server="adblock_intercept ca.crt ca.key;", files=files)
+    stranger = origins(tls=Certificate().issue("site.test").context())
+    context = trusting(files["ca.crt"])
+    for origin, status in ((site, 200), (stranger, 502)):
+        with tunnel(server.port, "site.test", origin.port, context) as sock:
+            assert ask(sock).status == status
+
+
+def test_origin_connections_are_pooled_by_name(decrypting, site):
+    server = decrypting()
+    for _ in range(5):
+        assert ask(server.open(site)).status == 200
+    assert len({request.peer for request in site.requests}) == 1
+
+    # The same address and port, under a name that the certificate lacks.
+    assert ask(server.open(site, "unnamed.test")).status == 502
+
+
+def test_sessions_resume_on_both_sides(decrypting, site):
+    site.pages["/"] = lambda handler, request: handler.reply(
+        str(handler.connection.session_reused), headers={"Connection": "close"}
+    )
+    server = decrypting(workers=2)
+    first = server.open(site)
+    assert [ask(first).text for _ in range(3)] == ["False", "True", "True"]
+
+    _, sock = server.connect(f"site.test:{site.port}")
+    with server.context.wrap_socket(
+        sock, server_hostname="site.test", session=first.session
+    ) as second:
+        assert second.session_reused and ask(second).status == 200
+
+
+@pytest.mark.parametrize("version", ["TLSv1_2", "TLSv1_3"])
+def test_certificates_pass_strict_checks(decrypting, origins, web_ca, version):
+    long = ".".join(["a" * 60] * 3) + ".test"
+    hosts = ("site.test", long, "a_b.test", "xn--bcher-kva.test", "127.0.0.1")
+    origin = origins(tls=web_ca.issue(*hosts).context())
+    server = decrypting()
+    server.context.verify_flags |= ssl.VERIFY_X509_STRICT
+    server.context.hostname_checks_common_name = False
+    server.context.maximum_version = ssl.TLSVersion[version]
+    for host in hosts:
+        assert ask(server.open(origin, host)).status == 200, host
+
+
+def test_an_ipv6_literal_is_certified_and_verified(
+    decrypting, origins, web_ca
+):
+    try:
+        origin = origins(address="::1", tls=web_ca.issue("::1").context())
+    except OSError:
+        pytest.skip("no IPv6 loopback")
+    assert ask(decrypting().open(origin, "::1")).status == 200
+
+
+def test_an_offices_own_intermediate_serves(decrypting, site):
+    root = Certificate()
+    ours = root.issue(key=rsa.generate_private_key(65537, 2048))
+    server = decrypting(
+        files={"ca.crt": ours.pem + root.pem, "ca.key": ours.key_pem}
+    )
+    assert server.get("/ca.crt").text == root.pem
+    assert ask(server.open(site)).status == 200
+
+
+@pytest.mark.parametrize(
+    "name, text, complaint",
+    [
+        ("ca.key", Certificate().key_pem, "ca.key is not the key of"),
+        ("ca.key", "", "ca.key holds no private key"),
+        ("ca.crt", "text", "ca.crt holds no certificate"),
+        ("ca.crt", Certificate("a.test").pem, "not an authority's"),
+        ("origins.crt", "text", "origins.crt"),
+    ],
+    ids=["other key", "no key", "no certificate", "leaf", "no trust"],
+)
+def test_a_wrong_file_is_named(decrypting, name, text, complaint):
+    done = decrypting(files={name: text}, start=False).check()
+    assert done.returncode and complaint in done.stderr
+
+
+@pytest.mark.parametrize("version", ["1.1", "2"])
+def test_bodies_stream_both_ways(decrypting, site, version):
+    site.pages["/echo"] = lambda handler, request: handler.reply(request.body)
+    body = bytes(range(256)) * 12000
+    server = decrypting()
+    for upload in (["--data-binary", "@-"], ["-T", "-"]):
+        output = curl(
+            server,
+            *(f"--http{version}", *upload, "-w", "%{http_version}"),
+            site.url("/echo"),
+            input=body,
+        )
+        assert output == body + version.encode()
+
+
+@pytest.mark.parametrize("version", ["1.1", "2"])
+def test_odd_paths_reach_the_origin_as_sent(decrypting, site, version):
+    server = decrypting("/ad/*")
+    paths = ["/100%/x", "/../x", "/a//b/%00?c=%"]
+    for path in paths + ["/ad/100%"]:
+        curl(server, f"--http{version}", "--path-as-is", site.url(path))
+    assert site.targets == paths
+
+
+def test_many_streams_share_one_tunnel(decrypting, site):
+    server = decrypting("/ad/*")
+    output = curl(
+        server,
+        *("--parallel", "--http2", "-o", "/dev/null", "-w", "%{http_code} "),
+        site.url("/{ad,ok}/[1-100]"),
+    )
+    assert sorted(output.split()) == [b"200"] * 100 + [b"403"] * 100
+
+
+def test_the_login_holds_inside_the_tunnel(decrypting, site):
+    server = decrypting(
+        server="adblock_auth users; access_log who.log who;",
+        http='log_format who "$adblock_user $request_method $status";',
+        files={"users": "ann:pw"},
+    )
+    assert server.connect(f"site.test:{site.port}")[0].status == 407
+    assert curl(server, "-U", "ann:pw", site.url()) == b"origin\n"
+    log = server.dir / "who.log"
+    wait_for(lambda: "ann CONNECT 200\nann GET 200\n" in log.read_text())
+
+
+def test_a_proxy_reached_over_tls_decrypts_too(decrypting, site, web_ca):
+    own = web_ca.issue("127.0.0.1")
+    server = decrypting(
+        "/ad.js",
+        server="""listen 127.0.0.2:@PORT@ ssl;
+                  ssl_certificate own.pem; ssl_certificate_key own.pem;""",
+        files={"own.pem": own.pem + own.key_pem},
+    )
+    site.pages["/big"] = "x" * 3000000
+    outer = ("-x", f"https://127.0.0.2:{server.port}", "--proxy-insecure")
+    assert len(curl(server, *outer, site.url("/big"))) == 3000000
+    assert b"/ad.js" in curl(server, *outer, site.url("/ad.js"))
+    assert site.targets == ["/big"]
+
+
+def test_a_reload_lets_a_request_finish(decrypting, site):
+    server = decrypting()
+
+    def reload_first(handler, request):
+        server.reload()
+        handler.reply("late")
+
+    site.pages["/"] = reload_first
+    idle, busy = server.open(site), server.open(site)
+    assert ask(idle, "/first").status == 200
+    assert ask(busy).text == "late"
+    wait_for(lambda: len(server.workers()) == 1)
+    assert ask(server.open(site), "/next").status == 200

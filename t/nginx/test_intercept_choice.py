@@ -1,0 +1,177 @@
+"""Which tunnels are decrypted: by their first bytes, and by exemption."""
+
+import contextlib
+import socket
+import ssl
+
+import pytest
+from harness import client, wait_for
+from harness.tls import ask, trusting
+
+pytest_plugins = "harness.intercept"
+
+
+@pytest.fixture
+def listener():
+    """A bare socket that plays the origin."""
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        server.settimeout(client.TIMEOUT)
+        yield server
+
+
+def authority(listener):
+    return f"site.test:{listener.getsockname()[1]}"
+
+
+def client_hello(context):
+    outgoing = ssl.MemoryBIO()
+    session = context.wrap_bio(
+        incoming := ssl.MemoryBIO(), outgoing, server_hostname="site.test"
+    )
+    with contextlib.suppress(ssl.SSLWantReadError):
+        session.do_handshake()
+    return outgoing.read(), (session, incoming, outgoing)
+
+
+def finish_and_get(sock, session, incoming, outgoing):
+    """Complete a handshake begun by client_hello(), and GET /ad."""
+
+    def pump(step, *arguments):
+        while True:
+            try:
+                return step(*arguments)
+            except ssl.SSLWantReadError:
+                sock.sendall(outgoing.read())
+                assert incoming.write(sock.recv(65536))
+
+    pump(session.do_handshake)
+    session.write(b"GET /ad HTTP/1.0\r\n\r\n")
+    return int(pump(session.read).split()[1])
+
+
+def is_decrypted(server, site, web_ca, host="site.test", **options):
+    either = trusting(web_ca.pem, server.get("/ca.crt").text)
+    issuer = server.open(site, host, either, **options).getpeercert()["issuer"]
+    return "ngx-adblock" in str(issuer)
+
+
+@pytest.mark.parametrize("early", [1, 100, 10000])
+def test_a_hello_may_come_with_the_connect(decrypting, site, early):
+    server = decrypting("/ad|")
+    hello, state = client_hello(server.context)
+    with client.dial(server.port) as sock:
+        head = f"CONNECT site.test:{site.port} HTTP/1.1\r\nHost: x\r\n\r\n"
+        sock.sendall(head.encode() + hello[:early])
+        assert client.read_head(sock).status == 200
+        sock.sendall(hello[early:])
+        assert finish_and_get(sock, *state) == 403
+
+
+def test_a_slow_client_is_still_filtered(decrypting, listener):
+    server = decrypting("/ad|")
+    hello, state = client_hello(server.context)
+    _, sock = server.connect(authority(listener))
+    with sock, listener.accept()[0] as origin:
+        sock.sendall(hello[:1])
+        assert origin.recv(100) == b""
+        sock.sendall(hello[1:])
+        assert finish_and_get(sock, *state) == 403
+
+
+def test_other_protocols_are_tunnelled(decrypting, listener):
+    server = decrypting()
+    server.context.set_alpn_protocols(["imap"])
+    for first in (b"SSH-2.0-x\r\n", b"\x16", client_hello(server.context)[0]):
+        _, sock = server.connect(authority(listener))
+        sock.sendall(first)
+        sock.shutdown(socket.SHUT_WR)
+        with sock, listener.accept()[0] as origin:
+            assert origin.makefile("rb").read() == first
+            origin.sendall(b"reply")
+            assert sock.recv(100) == b"reply"
+
+
+def test_a_server_may_speak_first(decrypting, listener):
+    _, sock = decrypting().connect(authority(listener))
+    with sock, listener.accept()[0] as origin:
+        origin.sendall(b"220 hello")
+        assert sock.recv(100) == b"220 hello"
+        sock.sendall(b"\x16")
+        assert origin.recv(100) == b"\x16"
+
+
+def test_half_a_hello_times_out(decrypting, site):
+    server = decrypting(server="client_header_timeout 1s;")
+    hello, _ = client_hello(server.context)
+    socks = [server.connect(f"site.test:{site.port}")[1] for _ in range(2)]
+    for sock, sent in zip(socks, (hello[:50], hello)):
+        sock.sendall(sent)
+    for sock in socks:
+        with sock:
+            wait_for(lambda: sock.recv(65536) == b"")
+    assert server.api("/api/intercept")["refused"] == []
+
+
+def test_hosts_clients_and_conditions_can_be_exempt(decrypting, site, web_ca):
+    server = decrypting(
+        server="""adblock_intercept_exempt Other.Test pin.site.test;
+                  adblock_intercept_exempt_from 127.0.0.2;
+                  adblock_intercept_bypass $http_x_guest;"""
+    )
+
+    def decrypted(*host, **options):
+        return is_decrypted(server, site, web_ca, *host, **options)
+
+    assert decrypted() and decrypted("www.site.test")
+    assert not decrypted("other.test") and not decrypted("pin.site.test")
+    assert not decrypted(source="127.0.0.2")
+    assert not decrypted(headers={"X-Guest": "1"})
+
+
+@pytest.mark.parametrize("setting", ["on", "off"])
+def test_banks_are_left_alone_by_default(decrypting, origins, web_ca, setting):
+    bank = origins(tls=web_ca.issue("example.bank").context())
+    server = decrypting(
+        server="adblock_intercept_exempt_defaults off;" * (setting == "off")
+    )
+    decrypted = is_decrypted(server, bank, web_ca, "example.bank")
+    assert decrypted == (setting == "off")
+
+
+def test_a_refusing_client_is_shown_and_can_be_exempted(
+    decrypting, site, web_ca
+):
+    server = decrypting(http="adblock_state_path @DIR@/state;", workers=2)
+    pinned = trusting(web_ca.pem)
+    assert ask(server.open(site, "other.test")).status == 200
+    with pytest.raises(ssl.SSLCertVerificationError):
+        server.open(site, context=pinned)
+
+    (row,) = wait_for(lambda: server.api("/api/intercept")["refused"])
+    assert (row["host"], row["client"]) == ("site.test", "127.0.0.1")
+    assert (row["count"], row["exempt"]) == (1, False)
+
+    state = server.api("/api/intercept/exempt", "POST", {"host": "Site.Test"})
+    assert state["exempt"] == ["site.test"] and state["refused"][0]["exempt"]
+    for _ in range(6):
+        assert ask(server.open(site, context=pinned)).status == 200
+
+    server.stop()
+    server.start()
+    assert not is_decrypted(server, site, web_ca)
+
+    server.api("/api/intercept/unexempt", "POST", {"host": "site.test"})
+    assert is_decrypted(server, site, web_ca)
+
+    for body in ({}, {"host": 5}, {"host": "a\nb"}, {"host": "a.test:443"}):
+        assert (
+            server.status("/api/intercept/exempt", "POST", body).status == 400
+        )
+
+
+def test_the_api_says_when_nothing_is_intercepted(proxy):
+    server = proxy()
+    nothing = {"enabled": False, "refused": [], "exempt": []}
+    assert server.api("/api/intercept") == nothing
+    reply = server.status("/api/intercept/exempt", "POST", {"host": "a.test"})
+    assert reply.status == 409
