@@ -10,6 +10,7 @@
 #include "lists/adb_subscriber.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <malloc.h>
 #include <poll.h>
 #include <signal.h>
@@ -20,6 +21,7 @@
 
 /* In milliseconds. */
 #define ADB_KEEPER_TICK      100
+#define ADB_KEEPER_LINGER    600   /* for workers to let go of an image */
 #define ADB_KEEPER_RECOMPILE 5000  /* after a compile has failed */
 #define ADB_KEEPER_REREAD    30000 /* after a read has failed */
 #define ADB_KEEPER_SAVE      2000  /* a burst of edits is saved once */
@@ -41,6 +43,8 @@ struct adb_keeper_s {
     int64_t      compile_at; /* not before */
     int64_t      save_at;    /* likewise */
     bool         worked;     /* so there is memory to give back */
+    int          retired;    /* the previous image, or -1 */
+    int64_t      free_at;
     int          stop;
     size_t       nthreads;
     pthread_t    threads[1 + ADB_MAX_LISTS];
@@ -127,17 +131,35 @@ adb_keeper_follow(adb_keeper_t *k, size_t i)
 }
 
 
+/*
+ * Whoever lets go of an image last pays for freeing its pages. The keeper
+ * holds on a little longer than the workers, to spare their event loops.
+ */
+static void
+adb_keeper_retire(adb_keeper_t *k, int image)
+{
+    if (k->retired != -1) {
+        close(k->retired);
+    }
+
+    k->retired = image;
+    k->free_at = k->now + ADB_KEEPER_LINGER;
+}
+
+
 static void
 adb_keeper_compile(adb_keeper_t *k)
 {
     adb_error_t  err = { "" };
     adb_board_t *board = k->lists->board;
+    int          old = fcntl(k->row.edition.fd, F_DUPFD_CLOEXEC, 0);
     bool         failed = adb_row_compile(k->lists, &k->row, &err) != ADB_OK;
 
     k->worked = true;
     k->now = adb_lists_clock(CLOCK_MONOTONIC);
     k->compile_at = failed ? k->now + ADB_KEEPER_RECOMPILE : 0;
     k->save_at = adb_max(k->save_at, k->now + ADB_KEEPER_SAVE);
+    adb_keeper_retire(k, old);
 
     adb_board_lock(&board->lock);
     board->compile_error = err;
@@ -230,6 +252,10 @@ adb_keeper_round(adb_keeper_t *k)
         && lists->board->saved_key != adb_row_head(&k->row)->key)
     {
         adb_keeper_save(k);
+    }
+
+    if (k->now >= k->free_at) {
+        adb_keeper_retire(k, -1);
     }
 
     if (k->worked) {
@@ -349,6 +375,7 @@ adb_keeper_start(adb_lists_t *lists, adb_error_t *err)
     }
 
     k->lists = lists;
+    k->retired = -1;
     lists->board->stopped = false;
 
     adb_watch_open(&k->watch);
@@ -394,6 +421,7 @@ adb_keeper_free(adb_keeper_t *k)
         close(k->stop);
     }
 
+    adb_keeper_retire(k, -1);
     adb_row_close(&k->row);
     adb_watch_close(&k->watch);
     free(k);

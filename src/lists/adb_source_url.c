@@ -10,6 +10,7 @@
 #include "lists/adb_source.h"
 
 #include "input/adb_input.h"
+#include "rules/adb_header.h"
 
 #include <curl/curl.h>
 #include <stdio.h>
@@ -156,6 +157,12 @@ adb_download_is_page(const adb_download_t *d)
 {
     adb_str_t type = adb_download_field(d, "Content-Type");
     adb_str_t text = adb_str_trim(adb_buf_str(&d->fetch->text));
+
+    if (adb_str_starts(text, ADB_STR("<"))
+        && adb_header_check("", text, NULL) != ADB_OK)
+    {
+        return true;
+    }
 
     return (adb_str_starts(text, ADB_STR("<"))
             || adb_str_starts(text, ADB_STR("{")))

@@ -99,7 +99,7 @@ def test_a_bad_download_never_replaces_the_list(subscribe, origin):
         ((GOOD, "text/plain", 206), "status 206"),
         (("<p>Log in</p>\n" + GOOD, "text/html"), "web page"),
         (('{"error": "quota"}', "application/json"), "web page"),
-        ("<!DOCTYPE html>\n<html>\n" + GOOD, "HTML"),
+        ("<!DOCTYPE html>\n<html>\n" + GOOD, "web page"),
         ("", "no rules"),
         ("! Title: Good\n", "no rules"),
         ("||one.test^\n", "only 1 rules"),
@@ -150,6 +150,14 @@ def test_a_plain_error_text_is_no_list(subscribe, origin):
         origin.pages["/list"] = text
         assert update(server, "sub")["error"], text
     assert blocks(server, "casino.test")
+
+
+def test_a_web_page_is_no_keyword_list(subscribe, origin):
+    server = subscribe("casino\n", "format=keywords")
+    settled(server, "sub")
+    origin.pages["/list"] = "<html>\n<p>Log in\n</html>\n"
+    status = update(server, "sub")
+    assert status["rules"] == 1 and "web page" in status["error"]
 
 
 def test_failures_back_off_and_heed_retry_after(subscribe, origin):
