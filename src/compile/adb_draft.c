@@ -25,7 +25,7 @@ adb_draft_begin(adb_draft_t *draft)
         mark.sections[i] = draft->sections[i].len;
     }
 
-    draft->file = (adb_span_t){ 0, 0 };
+    draft->file = draft->text = (adb_span_t){ 0, 0 };
     memset(draft->recent, 0, sizeof(draft->recent));
 
     return mark;
@@ -88,7 +88,7 @@ adb_draft_text(adb_draft_t *draft, adb_str_t s)
 static bool
 holds(const adb_draft_t *draft, adb_span_t span, adb_str_t s)
 {
-    return span.len == s.len && s.len > 0
+    return span.len == s.len && s.len > 0 && !section(draft, TEXT)->failed
            && memcmp(section(draft, TEXT)->data + span.at, s.data, s.len) == 0;
 }
 
@@ -229,6 +229,13 @@ identify(const adb_rule_t *rule)
 }
 
 
+static const adb_options_t *
+options_at(const adb_draft_t *draft, uint32_t n)
+{
+    return &adb_buf_items(section(draft, OPTIONS), adb_options_t)[n];
+}
+
+
 /* Completes and stores options whose fields before `regex` are set. */
 static uint32_t
 add_options(adb_draft_t *draft, const adb_rule_t *rule, adb_options_t options)
@@ -267,13 +274,27 @@ add_options(adb_draft_t *draft, const adb_rule_t *rule, adb_options_t options)
 }
 
 
+/* Whether a rule with `own` options can be stored with the earlier `shared`. */
+static bool
+can_share(const adb_options_t *shared, const adb_options_t *own)
+{
+    adb_stored_rule_t trial = {
+        .text = own->text - shared->text,
+        .line = own->line - shared->line,
+    };
+
+    return memcmp(shared, own, offsetof(adb_options_t, text)) == 0
+           && shared->text + trial.text == own->text
+           && shared->line + trial.line == own->line;
+}
+
+
 /* Finds or adds the record.  Only plain ones are shared, through a cache. */
 static uint32_t
 share_options(adb_draft_t *draft, const adb_rule_t *rule,
               const adb_options_t *options)
 {
-    adb_str_t key =
-        adb_str((const char *) options, offsetof(adb_options_t, regex));
+    adb_str_t key = adb_str((const char *) options, offsetof(adb_options_t, text));
     uint32_t *recent = &draft->recent[adb_hash(key, 0) % ADB_RECENT_OPTIONS];
 
     if (rule->action != ADB_ACTION_BLOCK || rule->form == ADB_FORM_REGEX
@@ -282,12 +303,7 @@ share_options(adb_draft_t *draft, const adb_rule_t *rule,
         return add_options(draft, rule, *options);
     }
 
-    if (*recent == 0
-        || memcmp(adb_buf_items(section(draft, OPTIONS), adb_options_t)
-                      + (*recent - 1),
-                  key.data, key.len)
-               != 0)
-    {
+    if (*recent == 0 || section(draft, OPTIONS)->failed || !can_share(options_at(draft, *recent - 1), options)) {
         *recent = add_options(draft, rule, *options) + 1;
     }
 
@@ -347,21 +363,13 @@ choose_pattern(adb_draft_t *draft, const adb_rule_t *rule, uint32_t *flags)
 static uint32_t
 add_rule_text(adb_draft_t *draft, const adb_rule_t *rule)
 {
-    const adb_buf_t *rules = section(draft, RULES);
-
-    if (rules->len) {
-        const adb_stored_rule_t *last =
-            (const void *) (rules->data + rules->len - sizeof(*last));
-
-        if (last->line == rule->line
-            && holds(draft, (adb_span_t){ last->text, last->text_len },
-                     rule->text))
-        {
-            return last->text;
-        }
+    if (rule->line != draft->line || !holds(draft, draft->text, rule->text)) {
+        draft->line = rule->line;
+        draft->text = adb_draft_text(draft, rule->text);
+        adb_buf_add_char(section(draft, TEXT), '\0');
     }
 
-    return adb_draft_text(draft, rule->text).at;
+    return draft->text.at;
 }
 
 
@@ -415,13 +423,8 @@ adb_draft_add(adb_draft_t *draft, const adb_rule_t *rule)
         .standin = rule->standin,
     };
     adb_str_t         pattern = choose_pattern(draft, rule, &options.flags);
-    adb_stored_rule_t stored = {
-        .line = rule->line,
-        .text_len = rule->text.len,
-        .pattern_len = pattern.len,
-    };
+    adb_stored_rule_t stored = { .pattern_len = pattern.len };
 
-    assert(stored.text_len == rule->text.len);
     assert(stored.pattern_len == pattern.len);
 
     if (!holds(draft, draft->file, adb_cstr(rule->file))) {
@@ -429,10 +432,18 @@ adb_draft_add(adb_draft_t *draft, const adb_rule_t *rule)
         memset(draft->recent, 0, sizeof(draft->recent));
     }
 
-    stored.text = add_rule_text(draft, rule);
-    options.pattern_at = place_pattern(draft, pattern, rule->text, stored.text);
+    options.line = rule->line;
+    options.text = add_rule_text(draft, rule);
+    options.pattern_at = place_pattern(draft, pattern, rule->text, options.text);
     stored.options = share_options(draft, rule, &options);
+
+    if (has_failed(draft)) {
+        return false;
+    }
+
+    stored.text = options.text - options_at(draft, stored.options)->text;
+    stored.line = options.line - options_at(draft, stored.options)->line;
     adb_buf_append(section(draft, RULES), &stored, sizeof(stored));
 
-    return !has_failed(draft);
+    return !section(draft, RULES)->failed;
 }

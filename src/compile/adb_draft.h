@@ -21,7 +21,7 @@
 typedef struct {
     uint64_t      hash;
     adb_rule_id_t rule;
-    uint16_t      offset;
+    uint8_t       tag;
 } adb_posting_t;
 
 /* Where a list begins in a draft. */
@@ -39,6 +39,8 @@ typedef struct {
 
     /* Of the list that is being read. */
     adb_span_t file;
+    adb_span_t text; /* of its latest rule */
+    uint32_t   line;
     uint32_t   recent[ADB_RECENT_OPTIONS]; /* shared options' numbers, plus 1 */
     adb_buf_t  sketch;
 

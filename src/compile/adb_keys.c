@@ -313,7 +313,9 @@ post_to(chooser_t *c, size_t table, uint64_t hash, size_t offset)
         adb_buf_push(&c->draft->postings[table], adb_posting_t);
 
     if (posting) {
-        *posting = (adb_posting_t){ hash, c->rule, (uint16_t) offset };
+        posting->hash = hash;
+        posting->rule = c->rule;
+        posting->tag = adb_key_is_shortcut(table % ADB_KEY_COUNT) ? adb_min(offset, ADB_ANYWHERE) : adb_hash_tag(hash);
     }
 }
 
@@ -411,7 +413,7 @@ post_vouch(chooser_t *c)
 
     if (len) {
         post_to(c, ADB_TABLE_VOUCH,
-                adb_name_hash(adb_str_head(c->pattern, len)), len);
+                adb_name_hash(adb_str_head(c->pattern, len)), 0);
     }
 }
 

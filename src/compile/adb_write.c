@@ -25,14 +25,24 @@ power_of_two(size_t at_least)
 
 /*
  * A URL probes the host table about 3 times and the others up to 150, so their
- * filters must be wrong less often: 1 time in 1,000 against 1 in 50.
+ * filters must be wrong less often: 1 time in 1,000 against 1 in 30.
  */
 static size_t
 filter_words(size_t table, size_t keys)
 {
-    size_t bits_per_key = table == ADB_INDEX_REQUEST + ADB_KEY_HOST ? 12 : 64;
+    size_t bits_per_key = table == ADB_INDEX_REQUEST + ADB_KEY_HOST ? 10 : 64;
 
     return power_of_two(adb_max(keys * bits_per_key / 32, 64));
+}
+
+
+/* An entry for a shortcut has no tag to tell it from its neighbours by. */
+static size_t
+bucket_count(size_t table, size_t keys)
+{
+    bool untagged = adb_key_is_shortcut(table % ADB_KEY_COUNT);
+
+    return power_of_two(adb_max(untagged ? 2 * keys : keys / 4, 64));
 }
 
 
@@ -62,7 +72,7 @@ plan(adb_header_t *header, const adb_draft_t *draft)
     for (size_t i = 0; i < ADB_TABLE_COUNT; i++) {
         adb_stored_table_t *table = &header->tables[i];
         size_t keys = adb_buf_count(&draft->postings[i], adb_posting_t);
-        size_t buckets = power_of_two(adb_max(keys / 2, 64));
+        size_t buckets = bucket_count(i, keys);
 
         if (keys) {
             table->filter =
@@ -110,7 +120,7 @@ build_table(char *image, const adb_stored_table_t *table, const adb_buf_t *buf)
         }
 
         entries[--starts[p->hash >> shift]] =
-            (adb_entry_t){ p->rule, adb_entry_check(p->hash), p->offset };
+            (adb_entry_t){ p->rule, p->tag };
     }
 }
 

@@ -174,7 +174,7 @@ is_vouched_for(const adb_context_t *context, adb_str_t domain, uint64_t hash)
     for (const adb_entry_t *entry = first; entry < end; entry++) {
         adb_str_t pattern = adb_image_pattern(image, entry->rule);
 
-        if (adb_str_eq(adb_str_head(pattern, entry->offset), domain)
+        if (entry->tag == adb_hash_tag(hash) && adb_str_starts(pattern, domain)
             && (context->lists
                 & ADB_LIST_BIT(adb_image_options(image, entry->rule)->list))
             && !is_withdrawn(context, first, end, entry->rule))

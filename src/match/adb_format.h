@@ -4,8 +4,8 @@
  *     header | text | rules | options | domains | regexes | lists | keywords
  *            | for each table: filter | starts | entries
  *
- * A rule is its text, its line, and the number of an options record, which
- * most rules share with thousands of others.  A table maps the 64-bit hash of
+ * A rule is eight bytes: where its text is, its line, and which options record
+ * it has, which most rules share with their neighbours.  A table maps the 64-bit hash of
  * a key to rules.  Its filter, a blocked Bloom filter, turns nearly every
  * absent key away with one load; entries[starts[b]] up to entries[starts[b+1]]
  * are bucket b.  A table only nominates: every rule is then tried in full.
@@ -26,7 +26,7 @@
 
 
 #define ADB_IMAGE_MAGIC   0x4b434f4c42444178 /* "xADBLOCK" */
-#define ADB_IMAGE_VERSION 1
+#define ADB_IMAGE_VERSION 2
 
 /* Zeros after the text, so that any part of it can be read in vectors. */
 #define ADB_TEXT_PADDING 16
@@ -91,12 +91,12 @@ typedef struct {
     adb_stored_table_t tables[ADB_TABLE_COUNT];
 } adb_header_t;
 
+/* Its text, which a zero ends, and its line count from its options' own. */
 typedef struct {
-    uint32_t text;
-    uint32_t line;
-    uint32_t options;
-    uint32_t text_len : 19;
-    uint32_t pattern_len : 13;
+    uint64_t options : 24;
+    uint64_t text : 16;
+    uint64_t line : 11;
+    uint64_t pattern_len : 13;
 } adb_stored_rule_t;
 
 /*
@@ -125,6 +125,8 @@ typedef struct {
     uint8_t          form;
     uint8_t          action;
     uint8_t          standin;
+    uint32_t         text; /* of the first rule that has these options */
+    uint32_t         line;
     uint32_t         regex;
     int32_t          priority;
     adb_domain_set_t from;
@@ -151,16 +153,15 @@ typedef struct {
 } adb_stored_list_t;
 
 /*
- * `offset` is where the key lies in a pattern that can be tried in that one
- * place, or else ADB_ANYWHERE.  In the vouch table it is the host's length.
+ * With a shortcut, `tag` is its place in a pattern that can be tried in that
+ * one place, or else ADB_ANYWHERE.  With any other key it is adb_hash_tag().
  */
 typedef struct {
-    uint32_t rule;
-    uint16_t check;
-    uint16_t offset;
+    uint32_t rule : 24;
+    uint32_t tag : 8;
 } adb_entry_t;
 
-#define ADB_ANYWHERE UINT16_MAX
+#define ADB_ANYWHERE UINT8_MAX
 
 
 /* A table as it is read.  An empty one has no filter. */
@@ -261,10 +262,17 @@ adb_filter_admits(const adb_table_t *table, uint64_t hash)
 }
 
 
-static inline uint16_t
-adb_entry_check(uint64_t hash)
+static inline uint8_t
+adb_hash_tag(uint64_t hash)
 {
-    return (uint16_t) (hash >> 24 ^ hash >> 40);
+    return (uint8_t) (hash >> 24);
+}
+
+
+static inline bool
+adb_key_is_shortcut(adb_key_t key)
+{
+    return key >= ADB_KEY_WORD && key <= ADB_KEY_GRAM4;
 }
 
 
@@ -285,11 +293,11 @@ adb_image_options(const adb_image_t *image, adb_rule_id_t rule)
 static inline adb_str_t
 adb_image_pattern(const adb_image_t *image, adb_rule_id_t id)
 {
-    const adb_stored_rule_t *rule = &image->rules[id];
+    adb_stored_rule_t    rule = image->rules[id];
+    const adb_options_t *options = &image->options[rule.options];
 
-    return adb_str(image->text + rule->text
-                       + image->options[rule->options].pattern_at,
-                   rule->pattern_len);
+    return adb_str(image->text + options->text + rule.text + options->pattern_at,
+                   rule.pattern_len);
 }
 
 

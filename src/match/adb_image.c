@@ -173,12 +173,17 @@ static bool
 check_rule(const adb_image_t *image, const adb_header_t *header,
            const adb_stored_rule_t *rule)
 {
-    return rule->options < count(header, ADB_SECTION_OPTIONS)
-           && is_text(header, rule->text, rule->text_len)
-           && is_text(header,
-                      (uint64_t) rule->text
-                          + image->options[rule->options].pattern_at,
-                      rule->pattern_len);
+    const adb_options_t *options;
+
+    if (rule->options >= count(header, ADB_SECTION_OPTIONS)) {
+        return false;
+    }
+
+    options = &image->options[rule->options];
+
+    return is_text(header,
+                   (uint64_t) options->text + rule->text + options->pattern_at,
+                   rule->pattern_len);
 }
 
 
@@ -209,7 +214,8 @@ check_table(const adb_image_t *image, const adb_table_t *table,
 static bool
 check_image(const adb_image_t *image, const adb_header_t *header)
 {
-    bool ok = true;
+    uint32_t text_len = count(header, ADB_SECTION_TEXT);
+    bool     ok = text_len > 0 && image->text[text_len - 1] == '\0';
 
     for (uint32_t i = 0; ok && i < image->health.lists; i++) {
         ok = is_text(header, image->lists[i].name.at, image->lists[i].name.len);
@@ -349,10 +355,10 @@ adb_image_rule(const adb_image_t *image, adb_rule_id_t rule)
     options = &image->options[stored->options];
 
     return (adb_image_rule_t){
-        .text = adb_str(image->text + stored->text, stored->text_len),
+        .text = adb_cstr(image->text + options->text + stored->text),
         .list_name = adb_image_text(image, image->lists[options->list].name),
         .file = adb_image_text(image, options->file),
-        .line = stored->line,
+        .line = options->line + stored->line,
         .list = options->list,
     };
 }

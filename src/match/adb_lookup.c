@@ -74,16 +74,15 @@ url_matches(const adb_matcher_t *matcher, const adb_options_t *options,
 }
 
 
-/* Tries the rule of `entry`, whose key is at `at` in the URL. */
+/* Tries a rule; if it is `placed`, only with its pattern at `at`. */
 static inline void
-try_entry(const lookup_t *lookup, const adb_entry_t *entry, size_t at)
+try_rule(const lookup_t *lookup, adb_rule_id_t rule, bool placed, size_t at)
 {
     adb_matcher_t       *matcher = lookup->matcher;
     adb_context_t       *context = &matcher->context;
     const adb_options_t *options =
-        adb_image_options(matcher->image, entry->rule);
-    adb_str_t pattern = adb_image_pattern(matcher->image, entry->rule);
-    bool      placed = entry->offset != ADB_ANYWHERE;
+        adb_image_options(matcher->image, rule);
+    adb_str_t pattern = adb_image_pattern(matcher->image, rule);
 
     if (!(lookup->on_page || (options->types & lookup->type))
         || !(context->lists & ADB_LIST_BIT(options->list)))
@@ -93,18 +92,18 @@ try_entry(const lookup_t *lookup, const adb_entry_t *entry, size_t at)
 
     if (placed
         && !adb_glob_matches_at(&matcher->subject, pattern, options->flags,
-                                at - entry->offset))
+                                at))
     {
         return;
     }
 
-    if (claim(matcher, entry->rule) && adb_context_admits(context, options)
+    if (claim(matcher, rule) && adb_context_admits(context, options)
         && (placed || url_matches(matcher, options, pattern))
         && (options->form != ADB_FORM_REGEX
             || adb_regexes_match(context->regexes, options->regex,
                                  context->request->url.text)))
     {
-        add_found(matcher, entry->rule, lookup->on_page);
+        add_found(matcher, rule, lookup->on_page);
     }
 }
 
@@ -115,22 +114,23 @@ try_bucket(const lookup_t *lookup, adb_key_t key, uint64_t hash, size_t at)
     const adb_table_t *table = &lookup->tables[key];
     const uint32_t    *bucket = &table->starts[hash >> table->bucket_shift];
     const adb_entry_t *end = table->entries + bucket[1];
+    bool shortcut = adb_key_is_shortcut(key);
 
     for (const adb_entry_t *e = table->entries + bucket[0]; e < end; e++) {
-        if (e->check == adb_entry_check(hash)) {
-            try_entry(lookup, e, at);
+        if (shortcut || e->tag == adb_hash_tag(hash)) {
+            try_rule(lookup, e->rule, shortcut && e->tag != ADB_ANYWHERE, at - e->tag);
         }
     }
 }
 
 
 static inline void
-try_key(const lookup_t *lookup, adb_key_t key, uint64_t hash, size_t at)
+try_key(const lookup_t *lookup, adb_key_t key, uint64_t hash)
 {
     const adb_table_t *table = &lookup->tables[key];
 
     if (table->filter && adb_filter_admits(table, hash)) {
-        try_bucket(lookup, key, hash, at);
+        try_bucket(lookup, key, hash, 0);
     }
 }
 
@@ -163,7 +163,7 @@ static void
 try_labels(const lookup_t *lookup, adb_key_t key, adb_str_t host)
 {
     while (lookup->tables[key].filter && host.len) {
-        try_key(lookup, key, adb_name_hash(adb_str_cut(&host, '.')), 0);
+        try_key(lookup, key, adb_name_hash(adb_str_cut(&host, '.')));
     }
 }
 
@@ -196,15 +196,14 @@ run(const lookup_t *lookup)
         matcher->scan(subject, &lookup->tables[ADB_KEY_WORD], matcher->hits));
 
     for (size_t i = 0; i < host->count; i++) {
-        try_key(lookup, ADB_KEY_HOST, host->hashes[i],
-                subject->host_start + host->starts[i]);
+        try_key(lookup, ADB_KEY_HOST, host->hashes[i]);
     }
 
     try_grams(lookup, ADB_KEY_GRAM8, 8);
     try_grams(lookup, ADB_KEY_GRAM4, 4);
     try_labels(lookup, ADB_KEY_FROM, context->page.host);
     try_labels(lookup, ADB_KEY_TO, host->host);
-    try_key(lookup, ADB_KEY_TYPE, adb_number_hash(lookup->type), 0);
+    try_key(lookup, ADB_KEY_TYPE, adb_number_hash(lookup->type));
 
     while (matcher->trail_count) {
         matcher->tried[matcher->trail[--matcher->trail_count] / 64] = 0;
