@@ -24,6 +24,11 @@ typedef struct {
 } list_t;
 
 typedef struct {
+    const char *file;
+    adb_buf_t   text; /* "<tab>file:" */
+} place_t;
+
+typedef struct {
     list_t         lists[ADB_MAX_LISTS];
     size_t         list_count;
     adb_question_t defaults;
@@ -35,6 +40,7 @@ typedef struct {
     adb_image_t   *image;
     adb_matcher_t *matcher;
     adb_buf_t      out;
+    place_t        places[ADB_MAX_LISTS];
     char          *room; /* for one question */
 } check_t;
 
@@ -129,14 +135,23 @@ add_number(adb_buf_t *out, uint32_t n)
 }
 
 
+/* Most of a list's rules come from one file, whose name is escaped once. */
 static void
-add_rule(adb_buf_t *out, adb_str_t text, adb_str_t file, uint32_t line)
+add_place(check_t *check, const adb_image_rule_t *rule)
 {
-    adb_escape_text(out, text);
-    adb_buf_add_char(out, '\t');
-    adb_escape_text(out, file);
-    adb_buf_add_char(out, ':');
-    add_number(out, line);
+    place_t *place = &check->places[rule->list];
+
+    if (place->file != rule->file.data) {
+        place->file = rule->file.data;
+        place->text.len = 0;
+        adb_buf_add_char(&place->text, '\t');
+        adb_escape_text(&place->text, rule->file);
+        adb_buf_add_char(&place->text, ':');
+        check->out.failed |= place->text.failed;
+    }
+
+    adb_buf_add(&check->out, adb_buf_str(&place->text));
+    add_number(&check->out, rule->line);
 }
 
 
@@ -156,7 +171,8 @@ print_verdict(check_t *check, const adb_request_t *request)
     rule = adb_image_rule(check->image, verdict.rule);
     adb_buf_add(&check->out,
                 verdict.blocked ? ADB_STR("block\t") : ADB_STR("allow\t"));
-    add_rule(&check->out, rule.text, rule.file, rule.line);
+    adb_escape_text(&check->out, rule.text);
+    add_place(check, &rule);
     adb_buf_add_char(&check->out, '\n');
 }
 
@@ -198,9 +214,12 @@ static void
 add_match(adb_buf_t *out, const json_t *match)
 {
     adb_buf_printf(out, "\t%s\t", field(match, "outcome").data);
-    add_rule(out, field(match, "rule"), field(match, "file"),
-             (uint32_t) json_integer_value(json_object_get(match, "line")));
-    adb_buf_printf(out, "\t%s\n", field(match, "why").data);
+    adb_escape_text(out, field(match, "rule"));
+    adb_buf_add_char(out, '\t');
+    adb_escape_text(out, field(match, "file"));
+    adb_buf_printf(out, ":%lld\t%s\n",
+                   json_integer_value(json_object_get(match, "line")),
+                   field(match, "why").data);
 }
 
 
@@ -478,6 +497,10 @@ run(int argc, char **argv)
             || answer_all(&check, argv + optind, &err) != ADB_OK))
     {
         code = adb_cli_fail("%s", err.text);
+    }
+
+    for (size_t i = 0; i < check.list_count; i++) {
+        adb_buf_free(&check.places[i].text);
     }
 
     adb_matcher_free(check.matcher);

@@ -52,6 +52,7 @@ adb_draft_free(adb_draft_t *draft)
 
     for (size_t i = 0; i < ADB_TABLE_COUNT; i++) {
         adb_buf_free(&draft->postings[i]);
+        adb_buf_free(&draft->guards[i]);
     }
 
     adb_buf_free(&draft->labels);
@@ -67,6 +68,7 @@ adb_draft_view(const adb_draft_t *draft)
         .text = section(draft, TEXT)->data,
         .rules = adb_buf_items(section(draft, RULES), adb_stored_rule_t),
         .options = adb_buf_items(section(draft, OPTIONS), adb_options_t),
+        .domains = adb_buf_items(section(draft, DOMAINS), uint64_t),
         .lists = adb_buf_items(section(draft, LISTS), adb_stored_list_t),
         .health.rules = adb_buf_count(section(draft, RULES), adb_stored_rule_t),
     };
@@ -105,11 +107,15 @@ add_regex(adb_draft_t *draft, adb_str_t source, bool match_case)
 }
 
 
-/* The longest label before the last, which is likely to be the rarest. */
-static adb_str_t
-telling_label(const adb_domain_t *domain)
+/*
+ * The key of the longest label before the last, which is likely to be the
+ * rarest.  A top-level domain has none, and gives 0.
+ */
+static uint64_t
+label_key(const adb_domain_t *domain)
 {
-    adb_str_t rest = domain->name, best = adb_str_cut(&rest, '.');
+    adb_str_t rest = domain->name, best = { 0 };
+    char      window[sizeof(uint64_t)] = "";
 
     while (rest.len) {
         adb_str_t label = adb_str_cut(&rest, '.');
@@ -121,7 +127,13 @@ telling_label(const adb_domain_t *domain)
         }
     }
 
-    return best;
+    if (best.len == 0) {
+        return 0;
+    }
+
+    memcpy(window, best.data, adb_min(best.len, sizeof(window)));
+
+    return adb_label_hash(window, best.len);
 }
 
 
@@ -146,7 +158,7 @@ add_domains(adb_draft_t *draft, adb_domain_set_t *set, adb_domains_t domains,
 
         } else {
             code = adb_domain_code(adb_name_hash(domain->name), entity);
-            label = negated ? 0 : adb_name_hash(telling_label(domain));
+            label = negated ? 0 : label_key(domain);
             set->names++;
         }
 
@@ -294,7 +306,8 @@ static uint32_t
 share_options(adb_draft_t *draft, const adb_rule_t *rule,
               const adb_options_t *options)
 {
-    adb_str_t key = adb_str((const char *) options, offsetof(adb_options_t, text));
+    adb_str_t key =
+        adb_str((const char *) options, offsetof(adb_options_t, text));
     uint32_t *recent = &draft->recent[adb_hash(key, 0) % ADB_RECENT_OPTIONS];
 
     if (rule->action != ADB_ACTION_BLOCK || rule->form == ADB_FORM_REGEX
@@ -303,7 +316,9 @@ share_options(adb_draft_t *draft, const adb_rule_t *rule,
         return add_options(draft, rule, *options);
     }
 
-    if (*recent == 0 || section(draft, OPTIONS)->failed || !can_share(options_at(draft, *recent - 1), options)) {
+    if (*recent == 0 || section(draft, OPTIONS)->failed
+        || !can_share(options_at(draft, *recent - 1), options))
+    {
         *recent = add_options(draft, rule, *options) + 1;
     }
 
@@ -432,9 +447,16 @@ adb_draft_add(adb_draft_t *draft, const adb_rule_t *rule)
         memset(draft->recent, 0, sizeof(draft->recent));
     }
 
+    if (rule->form >= ADB_FORM_PATTERN
+        && adb_str_index(pattern, '*') == pattern.len)
+    {
+        options.flags |= ADB_RULE_RIGID;
+    }
+
     options.line = rule->line;
     options.text = add_rule_text(draft, rule);
-    options.pattern_at = place_pattern(draft, pattern, rule->text, options.text);
+    options.pattern_at =
+        place_pattern(draft, pattern, rule->text, options.text);
     stored.options = share_options(draft, rule, &options);
 
     if (has_failed(draft)) {

@@ -2,7 +2,7 @@
  * An image in the making, as it passes through the compiler:
  *
  *     adb_draft.c   stores each rule as it is read
- *     adb_keys.c    picks the key under which each is to be found
+ *     adb_keys.c    posts each under a key that adb_offer.c picks
  *     adb_write.c   builds the tables and lays out the bytes
  *
  * Every buffer's failure is sticky, and is looked at once in each step.
@@ -21,7 +21,6 @@
 typedef struct {
     uint64_t      hash;
     adb_rule_id_t rule;
-    uint8_t       tag;
 } adb_posting_t;
 
 /* Where a list begins in a draft. */
@@ -46,6 +45,7 @@ typedef struct {
 
     /* What adb_keys_choose() leaves. */
     adb_buf_t postings[ADB_TABLE_COUNT];
+    adb_buf_t guards[ADB_TABLE_COUNT]; /* for each posting of a shortcut */
     adb_buf_t keyless; /* the numbers of rules that offer no key at all */
     uint32_t  tiers[ADB_TIER_COUNT];
     uint32_t  largest_bucket;

@@ -24,25 +24,33 @@ power_of_two(size_t at_least)
 
 
 /*
- * A URL probes the host table about 3 times and the others up to 150, so their
- * filters must be wrong less often: 1 time in 1,000 against 1 in 30.
+ * A URL probes the host table about 3 times, words 60 times and grams 150, so
+ * their filters are wrong 1 time in 30, in 1,000 and, while small, hardly ever.
  */
 static size_t
 filter_words(size_t table, size_t keys)
 {
-    size_t bits_per_key = table == ADB_INDEX_REQUEST + ADB_KEY_HOST ? 10 : 64;
+    size_t words = 2 * keys;
 
-    return power_of_two(adb_max(keys * bits_per_key / 32, 64));
+    if (table == ADB_INDEX_REQUEST + ADB_KEY_HOST) {
+        words = keys * 10 / 32;
+
+    } else if (table % ADB_KEY_COUNT == ADB_KEY_GRAM8
+               || table % ADB_KEY_COUNT == ADB_KEY_GRAM4)
+    {
+        words = adb_max(4 * keys, adb_min(64 * keys, 8192));
+    }
+
+    return power_of_two(adb_max(words, 64));
 }
 
 
-/* An entry for a shortcut has no tag to tell it from its neighbours by. */
+/* Hosts are many and seldom hit, so their buckets are fuller. */
 static size_t
 bucket_count(size_t table, size_t keys)
 {
-    bool untagged = adb_key_is_shortcut(table % ADB_KEY_COUNT);
-
-    return power_of_two(adb_max(untagged ? 2 * keys : keys / 4, 64));
+    return power_of_two(adb_max(
+        table == ADB_INDEX_REQUEST + ADB_KEY_HOST ? keys / 4 : keys, 64));
 }
 
 
@@ -79,6 +87,7 @@ plan(adb_header_t *header, const adb_draft_t *draft)
                 allot(&size, filter_words(i, keys) * sizeof(uint32_t));
             table->starts = allot(&size, (buckets + 1) * sizeof(uint32_t));
             table->entries = allot(&size, keys * sizeof(adb_entry_t));
+            table->guards = allot(&size, draft->guards[i].len);
         }
     }
 
@@ -88,7 +97,8 @@ plan(adb_header_t *header, const adb_draft_t *draft)
 
 /* Fills a table whose bytes are zero. */
 static void
-build_table(char *image, const adb_stored_table_t *table, const adb_buf_t *buf)
+build_table(char *image, const adb_stored_table_t *table, const adb_buf_t *buf,
+            const adb_guard_t *guards)
 {
     const adb_posting_t *postings = adb_buf_items(buf, adb_posting_t);
     size_t               count = adb_buf_count(buf, adb_posting_t);
@@ -114,13 +124,19 @@ build_table(char *image, const adb_stored_table_t *table, const adb_buf_t *buf)
     /* Each start is now its bucket's end, and is walked back. */
     for (size_t i = count; i-- > 0;) {
         const adb_posting_t *p = &postings[i];
+        uint32_t             place;
 
         if (i >= LOOKAHEAD) {
             __builtin_prefetch(&starts[p[-LOOKAHEAD].hash >> shift]);
         }
 
-        entries[--starts[p->hash >> shift]] =
-            (adb_entry_t){ p->rule, p->tag };
+        place = --starts[p->hash >> shift];
+        entries[place] = (adb_entry_t){ p->rule, adb_hash_tag(p->hash) };
+
+        if (guards) {
+            ((adb_guard_t *) (void *) (image + table->guards.at))[place] =
+                guards[i];
+        }
     }
 }
 
@@ -159,7 +175,8 @@ fill(char *image, const adb_header_t *header, adb_draft_t *draft)
 
     for (size_t i = 0; i < ADB_TABLE_COUNT; i++) {
         if (draft->postings[i].len) {
-            build_table(image, &header->tables[i], &draft->postings[i]);
+            build_table(image, &header->tables[i], &draft->postings[i],
+                        adb_buf_items(&draft->guards[i], adb_guard_t));
         }
     }
 }
@@ -185,6 +202,7 @@ adb_write_image(adb_draft_t *draft, adb_buf_t *out, adb_error_t *err)
 
     if (has_failed(draft->sections, ADB_SECTION_COUNT)
         || has_failed(draft->postings, ADB_TABLE_COUNT)
+        || has_failed(draft->guards, ADB_TABLE_COUNT)
         || adb_buf_extend(out, size) == NULL)
     {
         return adb_fail_memory(err);

@@ -5,6 +5,8 @@
 
 #include "match/adb_context.h"
 
+#include "request/adb_bytes.h"
+
 
 /* What a domain set says of a host.  Any exclusion outweighs an inclusion. */
 enum {
@@ -22,28 +24,58 @@ adb_context_begin(adb_context_t *context, const adb_request_t *request,
     context->party = ADB_PARTY_UNTOLD;
     context->host.host = request->url.host;
     context->host.count = 0;
+    context->host.hashed = false;
     context->page.host = request->has_page ? request->page.host : ADB_STR("");
     context->page.count = 0;
+    context->page.hashed = false;
 }
 
 
+/* A URL's buffer has room to read two vectors from anywhere in its host. */
 void
-adb_suffixes_fill(adb_suffixes_t *suffixes)
+adb_suffixes_split(adb_suffixes_t *suffixes)
 {
-    adb_str_t rest = suffixes->host;
-    size_t    n;
+    adb_str_t host = suffixes->host;
+    size_t    count = 1, step = 2 * (size_t) ADB_BYTES;
 
     if (suffixes->count) {
         return;
     }
 
-    for (n = 0; rest.len; n++) {
-        suffixes->starts[n] = (uint8_t) (suffixes->host.len - rest.len);
-        suffixes->hashes[n] = adb_name_hash(rest);
-        (void) adb_str_cut(&rest, '.');
+    suffixes->starts[0] = 0;
+
+    for (size_t at = 0; at < host.len; at += step) {
+        const char *p = host.data + at;
+        uint64_t    dots = adb_bytes_mask(adb_bytes_load(p) == '.')
+                        | adb_bytes_mask(adb_bytes_load(p + ADB_BYTES) == '.')
+                              << ADB_BYTES;
+
+        dots &= ((uint64_t) 1 << adb_min(host.len - at, step)) - 1;
+
+        for (; dots; dots &= dots - 1) {
+            suffixes->starts[count++] =
+                (uint8_t) (at + __builtin_ctzll(dots) + 1);
+        }
     }
 
-    suffixes->count = n;
+    suffixes->count = count;
+}
+
+
+void
+adb_suffixes_hash(adb_suffixes_t *suffixes)
+{
+    if (suffixes->hashed) {
+        return;
+    }
+
+    adb_suffixes_split(suffixes);
+    suffixes->hashed = true;
+
+    for (size_t i = 0; i < suffixes->count; i++) {
+        suffixes->hashes[i] =
+            adb_name_hash(adb_str_skip(suffixes->host, suffixes->starts[i]));
+    }
 }
 
 
@@ -77,6 +109,10 @@ find_entities(adb_context_t *context, const uint64_t *codes, size_t count,
         adb_str_head(host, host.len - site.len + adb_str_index(site, '.'));
     unsigned said = 0;
 
+    if (name.len == host.len) {
+        return 0;
+    }
+
     for (; name.len; (void) adb_str_cut(&name, '.')) {
         said |=
             find_name(codes, count, adb_domain_code(adb_name_hash(name), true));
@@ -94,7 +130,7 @@ consult(adb_context_t *context, const adb_domain_set_t *set,
     const uint64_t *names = regexes + set->regexes;
     unsigned        said = 0;
 
-    adb_suffixes_fill(suffixes);
+    adb_suffixes_hash(suffixes);
 
     for (size_t i = 0; i < suffixes->count; i++) {
         said |= find_name(names, set->names,
@@ -200,7 +236,7 @@ may_be_a_page(adb_context_t *context)
         return true;
     }
 
-    adb_suffixes_fill(suffixes);
+    adb_suffixes_hash(suffixes);
 
     for (size_t i = 0; table->filter && i < suffixes->count; i++) {
         if (adb_filter_admits(table, suffixes->hashes[i])

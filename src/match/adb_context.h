@@ -23,7 +23,8 @@
 /* A host and the domains above it, longest first. */
 typedef struct {
     adb_str_t host;
-    size_t    count; /* 0 until the arrays are filled */
+    size_t    count; /* 0 until it is split */
+    bool      hashed;
     uint8_t   starts[ADB_MAX_LABELS];
     uint64_t  hashes[ADB_MAX_LABELS];
 } adb_suffixes_t;
@@ -51,8 +52,9 @@ typedef struct {
 void adb_context_begin(adb_context_t *context, const adb_request_t *request,
                        adb_list_set_t lists);
 
-/* Fills in the arrays, if that has not been done. */
-void adb_suffixes_fill(adb_suffixes_t *suffixes);
+/* Fill in the starts, and the hashes too, if that has not been done. */
+void adb_suffixes_split(adb_suffixes_t *suffixes);
+void adb_suffixes_hash(adb_suffixes_t *suffixes);
 
 /* The party, or the guess at it when the page is unknown. */
 adb_party_t adb_context_party(adb_context_t *context);

@@ -2,13 +2,14 @@
  * The layout of an image, which the compiler writes and the matcher reads.
  *
  *     header | text | rules | options | domains | regexes | lists | keywords
- *            | for each table: filter | starts | entries
+ *            | for each table: filter | starts | entries | guards
  *
  * A rule is eight bytes: where its text is, its line, and which options record
- * it has, which most rules share with their neighbours.  A table maps the 64-bit hash of
- * a key to rules.  Its filter, a blocked Bloom filter, turns nearly every
- * absent key away with one load; entries[starts[b]] up to entries[starts[b+1]]
- * are bucket b.  A table only nominates: every rule is then tried in full.
+ * it has, which most rules share with their neighbours.  A table maps the
+ * 64-bit hash of a key to rules.  Its filter, a blocked Bloom filter, turns
+ * nearly every absent key away with one load; entries[starts[b]] up to
+ * entries[starts[b+1]] are bucket b.  A table only nominates: every rule is
+ * then tried in full.
  *
  * Numbers are in the machine's byte order, which the magic number checks.  Any
  * change to this file, or to an enum stored by it, needs a new version.
@@ -38,8 +39,8 @@ typedef enum {
     ADB_KEY_WORD,  /* 8 folded bytes from a word's start, or a shorter word */
     ADB_KEY_GRAM8, /* 8 folded bytes from anywhere */
     ADB_KEY_GRAM4,
-    ADB_KEY_FROM, /* a label of the page's host */
-    ADB_KEY_TO,   /* a label of the request's host */
+    ADB_KEY_FROM, /* a label, not the last, of the page's host */
+    ADB_KEY_TO,   /* the same of the request's host */
     ADB_KEY_TYPE, /* the request's type: the special list */
     ADB_KEY_COUNT
 } adb_key_t;
@@ -66,6 +67,9 @@ typedef enum {
 /* A keyword's form.  Its pattern is the keyword. */
 #define ADB_FORM_KEYWORD (ADB_FORM_ANY + 1)
 
+/* One more flag: the pattern has no star, so its key fixes its place. */
+#define ADB_RULE_RIGID (1u << 31)
+
 
 /* Bytes of the image, or of its text. */
 typedef struct {
@@ -78,6 +82,7 @@ typedef struct {
     adb_span_t filter;
     adb_span_t starts;
     adb_span_t entries;
+    adb_span_t guards;
 } adb_stored_table_t;
 
 typedef struct {
@@ -152,16 +157,24 @@ typedef struct {
     uint32_t   browser;
 } adb_stored_list_t;
 
-/*
- * With a shortcut, `tag` is its place in a pattern that can be tried in that
- * one place, or else ADB_ANYWHERE.  With any other key it is adb_hash_tag().
- */
 typedef struct {
     uint32_t rule : 24;
-    uint32_t tag : 8;
+    uint32_t tag : 8; /* more of the key's hash */
 } adb_entry_t;
 
-#define ADB_ANYWHERE UINT8_MAX
+/*
+ * A table of shortcuts has a guard for each entry.  It holds a little more of
+ * the rule, enough to turn most URLs away before the rule itself is loaded.
+ */
+typedef struct {
+    uint64_t window; /* folded bytes of the pattern, near the shortcut */
+    int8_t   delta;  /* from the shortcut to them */
+    uint8_t  width;  /* how many, from 1 */
+    uint16_t types;
+    uint32_t offset; /* of the shortcut in a rigid pattern */
+} adb_guard_t;
+
+#define ADB_GUARD_REACH 48 /* the most that a delta can be, either way */
 
 
 /* A table as it is read.  An empty one has no filter. */
@@ -169,6 +182,7 @@ typedef struct {
     const uint32_t    *filter;
     const uint32_t    *starts;
     const adb_entry_t *entries;
+    const adb_guard_t *guards;
     uint32_t           filter_shift; /* a hash, shifted right, is the index */
     uint32_t           bucket_shift;
 } adb_table_t;
@@ -228,13 +242,33 @@ adb_window(const char *p)
 }
 
 
-/* Of folded bytes, those before the first zero. */
+/*
+ * Of folded bytes, the word that they start with.  A word of one letter says
+ * too little, so it runs on into the next: "1.gif" is one word.
+ */
 static inline uint64_t
 adb_window_word(uint64_t window)
 {
-    uint64_t zeros = (window - 0x0101010101010101) & 0x8080808080808080;
+    uint64_t zeros =
+        ((window | 0x100) - 0x0101010101010101) & 0x8080808080808080;
 
     return window & (zeros ^ (zeros - 1));
+}
+
+
+/* The first `width` bytes of a window, from 1 to 8. */
+static inline uint64_t
+adb_window_head(uint64_t window, size_t width)
+{
+    return window & UINT64_MAX >> (64 - 8 * width);
+}
+
+
+/* A word of 8 letters is also a window, and must not be found as both. */
+static inline uint64_t
+adb_word_hash(uint64_t word)
+{
+    return word * 0xd6e8feb86659fd93;
 }
 
 
@@ -242,6 +276,14 @@ static inline uint64_t
 adb_number_hash(uint64_t number)
 {
     return number * 0x9e3779b97f4a7c15;
+}
+
+
+/* The key of a label, which 8 bytes that can be read start with. */
+static inline uint64_t
+adb_label_hash(const char *label, size_t len)
+{
+    return adb_number_hash(adb_window_head(adb_window(label), adb_min(len, 8)));
 }
 
 
@@ -296,7 +338,8 @@ adb_image_pattern(const adb_image_t *image, adb_rule_id_t id)
     adb_stored_rule_t    rule = image->rules[id];
     const adb_options_t *options = &image->options[rule.options];
 
-    return adb_str(image->text + options->text + rule.text + options->pattern_at,
+    return adb_str(image->text + options->text + rule.text
+                       + options->pattern_at,
                    rule.pattern_len);
 }
 

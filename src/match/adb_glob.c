@@ -82,13 +82,33 @@ has_byte(const adb_subject_t *subject, adb_str_t piece, size_t k, size_t at)
 }
 
 
-/* The first place from `from` on, sieved by three of the piece's bytes. */
+/*
+ * The first place from `from` on where `piece` matches, anchors and all.
+ * Places are sieved by three of its bytes.
+ */
 static size_t
 find_piece(const adb_subject_t *subject, adb_str_t piece, uint32_t flags,
            size_t from)
 {
-    for (size_t at = from; at + piece.len <= subject->len + 1; at += ADB_BYTES)
-    {
+    size_t last = subject->len + 1 - piece.len;
+
+    if (piece.len == 0 || piece.len > subject->len + 1) {
+        return NOWHERE;
+    }
+
+    if (flags & ADB_RULE_ANCHOR_START) {
+        return adb_glob_matches_at(subject, piece, flags, 0) ? 0 : NOWHERE;
+    }
+
+    if (flags & ADB_RULE_ANCHOR_END) {
+        from = adb_max(from + 1, last) - 1;
+
+    } else if (flags & ADB_RULE_ANCHOR_HOST) {
+        from = subject->host_start;
+        last = adb_min(last, subject->host_end);
+    }
+
+    for (size_t at = from; at <= last; at += ADB_BYTES) {
         uint32_t places =
             adb_bytes_mask(has_byte(subject, piece, 0, at)
                            & has_byte(subject, piece, piece.len / 2, at)
@@ -97,40 +117,9 @@ find_piece(const adb_subject_t *subject, adb_str_t piece, uint32_t flags,
         for (; places; places &= places - 1) {
             size_t place = at + (size_t) __builtin_ctz(places);
 
-            if (piece_is_at(subject, piece, flags, place)) {
+            if (adb_glob_matches_at(subject, piece, flags, place)) {
                 return place;
             }
-        }
-    }
-
-    return NOWHERE;
-}
-
-
-/* The first place from `from` on where `piece` matches, anchors and all. */
-static size_t
-place_piece(const adb_subject_t *subject, adb_str_t piece, uint32_t flags,
-            size_t from)
-{
-    size_t last = from;
-
-    if (flags & ADB_RULE_ANCHOR_END) {
-        from = adb_max(from, subject->len - adb_min(piece.len, subject->len));
-        last = subject->len + 1 - adb_min(piece.len, subject->len + 1);
-
-    } else if (flags & ADB_RULE_ANCHOR_HOST) {
-        from = subject->host_start;
-        last = subject->host_end;
-
-    } else if (!(flags & ADB_RULE_ANCHOR_START) && piece.len > 0) {
-        return find_piece(subject, piece, flags, from);
-    }
-
-    for (size_t at = from; at <= last; at++) {
-        if ((!(flags & ADB_RULE_ANCHOR_HOST) || starts_label(subject, at))
-            && adb_glob_matches_at(subject, piece, flags, at))
-        {
-            return at;
         }
     }
 
@@ -144,11 +133,18 @@ adb_glob_matches(const adb_subject_t *subject, adb_str_t pattern,
 {
     size_t at = 0;
 
+    /* The last byte is the quickest way to turn most URLs down. */
+    if ((flags & ADB_RULE_ANCHOR_END) && pattern.data[pattern.len - 1] != '^'
+        && subject->lower[subject->len - 1]
+               != adb_lower(pattern.data[pattern.len - 1]))
+    {
+        return false;
+    }
+
     do {
         adb_str_t piece = adb_str_cut(&pattern, '*');
 
-        at =
-            place_piece(subject, piece,
+        at = find_piece(subject, piece,
                         pattern.len ? flags & ~ADB_RULE_ANCHOR_END : flags, at);
 
         if (at == NOWHERE) {

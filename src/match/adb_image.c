@@ -72,6 +72,7 @@ map_table(adb_table_t *table, const adb_header_t *header,
     if (!is_array(header, stored->filter, sizeof(uint32_t))
         || !is_array(header, stored->starts, sizeof(uint32_t))
         || !is_array(header, stored->entries, sizeof(adb_entry_t))
+        || !is_array(header, stored->guards, sizeof(adb_guard_t))
         || !is_table_size(words) || !is_table_size(buckets))
     {
         return false;
@@ -80,6 +81,7 @@ map_table(adb_table_t *table, const adb_header_t *header,
     table->filter = locate(header, stored->filter);
     table->starts = locate(header, stored->starts);
     table->entries = locate(header, stored->entries);
+    table->guards = locate(header, stored->guards);
     table->filter_shift = adb_index_shift(words);
     table->bucket_shift = adb_index_shift(buckets);
 
@@ -188,9 +190,11 @@ check_rule(const adb_image_t *image, const adb_header_t *header,
 
 
 static bool
-check_table(const adb_image_t *image, const adb_table_t *table,
-            const adb_stored_table_t *stored)
+check_table(const adb_image_t *image, const adb_header_t *header, size_t n)
 {
+    const adb_table_t        *table = &image->tables[n];
+    const adb_stored_table_t *stored = &header->tables[n];
+    size_t                    guards = stored->guards.len / sizeof(adb_guard_t);
     size_t entries = stored->entries.len / sizeof(adb_entry_t);
     size_t buckets = stored->starts.len / sizeof(uint32_t) - 1;
     bool   ok = true;
@@ -207,7 +211,15 @@ check_table(const adb_image_t *image, const adb_table_t *table,
         ok &= table->entries[i].rule < image->health.rules;
     }
 
-    return ok && table->starts[buckets] == entries;
+    for (size_t i = 0; i < guards; i++) {
+        const adb_guard_t *guard = &table->guards[i];
+
+        ok &= guard->width >= 1 && guard->width <= sizeof(guard->window)
+              && abs(guard->delta) <= ADB_GUARD_REACH;
+    }
+
+    return ok && table->starts[buckets] == entries
+           && guards == (adb_key_is_shortcut(n % ADB_KEY_COUNT) ? entries : 0);
 }
 
 
@@ -236,7 +248,7 @@ check_image(const adb_image_t *image, const adb_header_t *header)
     }
 
     for (uint32_t i = 0; ok && i < ADB_TABLE_COUNT; i++) {
-        ok = check_table(image, &image->tables[i], &header->tables[i]);
+        ok = check_table(image, header, i);
     }
 
     return ok;

@@ -10,6 +10,9 @@
 #include "match/adb_glob.h"
 
 
+/* Where a key that is not in the URL puts a pattern. */
+#define ANYWHERE SIZE_MAX
+
 typedef struct {
     adb_matcher_t     *matcher;
     const adb_table_t *tables;
@@ -74,15 +77,15 @@ url_matches(const adb_matcher_t *matcher, const adb_options_t *options,
 }
 
 
-/* Tries a rule; if it is `placed`, only with its pattern at `at`. */
-static inline void
-try_rule(const lookup_t *lookup, adb_rule_id_t rule, bool placed, size_t at)
+/* Tries a rule whose key puts the start of its pattern at `at`. */
+static void
+try_rule(const lookup_t *lookup, adb_rule_id_t rule, size_t at)
 {
     adb_matcher_t       *matcher = lookup->matcher;
     adb_context_t       *context = &matcher->context;
-    const adb_options_t *options =
-        adb_image_options(matcher->image, rule);
-    adb_str_t pattern = adb_image_pattern(matcher->image, rule);
+    const adb_options_t *options = adb_image_options(matcher->image, rule);
+    adb_str_t            pattern = adb_image_pattern(matcher->image, rule);
+    bool placed = at != ANYWHERE && (options->flags & ADB_RULE_RIGID);
 
     if (!(lookup->on_page || (options->types & lookup->type))
         || !(context->lists & ADB_LIST_BIT(options->list)))
@@ -91,8 +94,7 @@ try_rule(const lookup_t *lookup, adb_rule_id_t rule, bool placed, size_t at)
     }
 
     if (placed
-        && !adb_glob_matches_at(&matcher->subject, pattern, options->flags,
-                                at))
+        && !adb_glob_matches_at(&matcher->subject, pattern, options->flags, at))
     {
         return;
     }
@@ -108,62 +110,103 @@ try_rule(const lookup_t *lookup, adb_rule_id_t rule, bool placed, size_t at)
 }
 
 
-static void
-try_bucket(const lookup_t *lookup, adb_key_t key, uint64_t hash, size_t at)
+/* The entries that may be those of the key with `hash`. */
+static inline const uint32_t *
+find_bucket(const adb_table_t *table, uint64_t hash)
 {
-    const adb_table_t *table = &lookup->tables[key];
-    const uint32_t    *bucket = &table->starts[hash >> table->bucket_shift];
-    const adb_entry_t *end = table->entries + bucket[1];
-    bool shortcut = adb_key_is_shortcut(key);
+    return &table->starts[hash >> table->bucket_shift];
+}
 
-    for (const adb_entry_t *e = table->entries + bucket[0]; e < end; e++) {
-        if (shortcut || e->tag == adb_hash_tag(hash)) {
-            try_rule(lookup, e->rule, shortcut && e->tag != ADB_ANYWHERE, at - e->tag);
+
+static void
+try_bucket(const lookup_t *lookup, const adb_table_t *table, uint64_t hash,
+           size_t at)
+{
+    const uint32_t *bucket = find_bucket(table, hash);
+
+    for (uint32_t i = bucket[0]; i < bucket[1]; i++) {
+        if (table->entries[i].tag == adb_hash_tag(hash)) {
+            try_rule(lookup, table->entries[i].rule, at);
         }
     }
 }
 
 
 static inline void
-try_key(const lookup_t *lookup, adb_key_t key, uint64_t hash)
+try_key(const lookup_t *lookup, adb_key_t key, uint64_t hash, size_t at)
 {
     const adb_table_t *table = &lookup->tables[key];
 
     if (table->filter && adb_filter_admits(table, hash)) {
-        try_bucket(lookup, key, hash, 0);
+        try_bucket(lookup, table, hash, at);
     }
 }
 
 
-static void
-try_hits(const lookup_t *lookup, adb_key_t key, size_t count)
+static inline bool
+guard_admits(const lookup_t *lookup, const adb_guard_t *guard, size_t at)
 {
-    const adb_hit_t *hits = lookup->matcher->hits;
+    const char *folded = lookup->matcher->subject.folded;
+    uint64_t    window =
+        adb_window(folded + adb_max((ptrdiff_t) at + guard->delta, 0));
 
-    for (size_t i = 0; i < count; i++) {
-        try_bucket(lookup, key, hits[i].hash, hits[i].at);
+    return (adb_window_head(window, guard->width) == guard->window)
+           & ((guard->types & lookup->type) != 0);
+}
+
+
+static inline void
+try_hits(const lookup_t *lookup, adb_key_t key, size_t width, size_t count)
+{
+    const adb_matcher_t *matcher = lookup->matcher;
+    const adb_table_t   *table = &lookup->tables[key];
+
+    for (const adb_hit_t *hit = matcher->hits; count > 0; count--, hit++) {
+        const uint32_t *bucket =
+            find_bucket(table, adb_hit_hash(&matcher->subject, *hit, width));
+        size_t at = *hit / 2;
+
+        for (uint32_t i = bucket[0]; i < bucket[1]; i++) {
+            const adb_guard_t *guard = &table->guards[i];
+
+            if (guard_admits(lookup, guard, at) && at >= guard->offset) {
+                try_rule(lookup, table->entries[i].rule, at - guard->offset);
+            }
+        }
     }
 }
 
 
-static void
+static inline void
 try_grams(const lookup_t *lookup, adb_key_t key, size_t width)
 {
-    adb_matcher_t *matcher = lookup->matcher;
+    adb_matcher_t     *matcher = lookup->matcher;
+    const adb_table_t *table = &lookup->tables[key];
 
-    if (lookup->tables[key].filter) {
-        try_hits(lookup, key,
-                 adb_subject_grams(&matcher->subject, &lookup->tables[key],
-                                   width, matcher->hits));
+    if (table->filter) {
+        try_hits(
+            lookup, key, width,
+            adb_subject_grams(&matcher->subject, table, width, matcher->hits));
     }
 }
 
 
-static void
-try_labels(const lookup_t *lookup, adb_key_t key, adb_str_t host)
+static inline void
+try_labels(const lookup_t *lookup, adb_key_t key, adb_suffixes_t *suffixes)
 {
-    while (lookup->tables[key].filter && host.len) {
-        try_key(lookup, key, adb_name_hash(adb_str_cut(&host, '.')));
+    const uint8_t *starts = suffixes->starts;
+
+    if (lookup->tables[key].filter == NULL || suffixes->host.len == 0) {
+        return;
+    }
+
+    adb_suffixes_split(suffixes);
+
+    for (size_t i = 1; i < suffixes->count; i++) {
+        try_key(lookup, key,
+                adb_label_hash(suffixes->host.data + starts[i - 1],
+                               starts[i] - starts[i - 1] - 1u),
+                ANYWHERE);
     }
 }
 
@@ -188,22 +231,23 @@ run(const lookup_t *lookup)
     adb_suffixes_t *host = &context->host;
 
     adb_subject_set(subject, &context->request->url);
-    adb_suffixes_fill(host);
+    adb_suffixes_hash(host);
     prefetch_hosts(&lookup->tables[ADB_KEY_HOST], host);
 
     try_hits(
-        lookup, ADB_KEY_WORD,
+        lookup, ADB_KEY_WORD, 8,
         matcher->scan(subject, &lookup->tables[ADB_KEY_WORD], matcher->hits));
 
     for (size_t i = 0; i < host->count; i++) {
-        try_key(lookup, ADB_KEY_HOST, host->hashes[i]);
+        try_key(lookup, ADB_KEY_HOST, host->hashes[i],
+                subject->host_start + host->starts[i]);
     }
 
     try_grams(lookup, ADB_KEY_GRAM8, 8);
     try_grams(lookup, ADB_KEY_GRAM4, 4);
-    try_labels(lookup, ADB_KEY_FROM, context->page.host);
-    try_labels(lookup, ADB_KEY_TO, host->host);
-    try_key(lookup, ADB_KEY_TYPE, adb_number_hash(lookup->type));
+    try_labels(lookup, ADB_KEY_FROM, &context->page);
+    try_labels(lookup, ADB_KEY_TO, host);
+    try_key(lookup, ADB_KEY_TYPE, adb_number_hash(lookup->type), ANYWHERE);
 
     while (matcher->trail_count) {
         matcher->tried[matcher->trail[--matcher->trail_count] / 64] = 0;

@@ -46,12 +46,11 @@ probe_words(const adb_subject_t *subject, adb_table_t words, adb_hit_t *hits)
             uint64_t window = adb_window(subject->folded + at);
             uint64_t word = adb_window_word(window);
 
-            hits[count] = (adb_hit_t){ adb_number_hash(window), at };
+            hits[count] = (adb_hit_t) (2 * at);
             count += adb_filter_admits(&words, adb_number_hash(window));
 
-            hits[count] = (adb_hit_t){ adb_number_hash(word), at };
-            count += adb_filter_admits(&words, adb_number_hash(word))
-                     & (word != window);
+            hits[count] = (adb_hit_t) (2 * at + ADB_HIT_WORD);
+            count += adb_filter_admits(&words, adb_word_hash(word));
         }
     }
 
@@ -165,20 +164,23 @@ adb_subject_scanner(bool portable)
 }
 
 
+/* Nearly all words of these filters are zero, so a branch is cheapest. */
 size_t
 adb_subject_grams(const adb_subject_t *subject, const adb_table_t *grams,
                   size_t width, adb_hit_t *hits)
 {
     adb_table_t table = *grams;
-    uint64_t    mask = UINT64_MAX >> (64 - 8 * width);
+    uint64_t    mask = adb_window_head(UINT64_MAX, width);
     size_t      count = 0, len = subject->len;
 
     for (size_t at = 0; at < len; at++) {
         uint64_t hash =
             adb_number_hash(adb_window(subject->folded + at) & mask);
+        uint32_t word = table.filter[hash >> table.filter_shift];
 
-        hits[count] = (adb_hit_t){ hash, at };
-        count += adb_filter_admits(&table, hash);
+        if (adb_unlikely(word) && adb_filter_admits(&table, hash)) {
+            hits[count++] = (adb_hit_t) (2 * at);
+        }
     }
 
     return count;

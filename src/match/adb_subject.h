@@ -33,11 +33,10 @@ typedef struct {
     char     folded[ADB_SCAN_ROOM];
 } adb_subject_t;
 
-/* A key that a table's filter has admitted, and where it starts. */
-typedef struct {
-    uint64_t hash;
-    size_t   at;
-} adb_hit_t;
+/* A key that a table's filter has admitted: its place, times 2, and a flag. */
+typedef uint32_t adb_hit_t;
+
+#define ADB_HIT_WORD 1 /* the key is the word there, not all 8 bytes */
 
 /*
  * Fills in all of `subject` but what adb_subject_set() does.  Writes to `hits`,
@@ -57,6 +56,17 @@ adb_scanner_t adb_subject_scanner(bool portable);
 /* After a scan, the same for keys of `width` bytes at every place. */
 size_t adb_subject_grams(const adb_subject_t *subject, const adb_table_t *grams,
                          size_t width, adb_hit_t *hits);
+
+
+/* The hash of a hit's key, which has at most `width` bytes. */
+static inline uint64_t
+adb_hit_hash(const adb_subject_t *subject, adb_hit_t hit, size_t width)
+{
+    uint64_t window = adb_window(subject->folded + hit / 2);
+
+    return hit & ADB_HIT_WORD ? adb_word_hash(adb_window_word(window))
+                              : adb_number_hash(adb_window_head(window, width));
+}
 
 
 #endif /* ADB_SUBJECT_H */

@@ -33,7 +33,9 @@ adb_bytes_load(const char *p)
 static inline adb_truths_t
 adb_bytes_between(adb_bytes_t v, unsigned char low, unsigned char high)
 {
-    return v - low <= (unsigned char) (high - low);
+    /* Moves the range to the least signed values: SSE2 compares no others. */
+    return (adb_truths_t) (v + (unsigned char) (0x80 - low))
+           < (signed char) (high - low - 0x7f);
 }
 
 

@@ -79,11 +79,19 @@ static const adb_str_t methods[ADB_METHOD_COUNT] = {
 /* clang-format on */
 
 
+static inline bool
+is_word(adb_str_t word, adb_str_t name)
+{
+    return word.len == name.len && word.data[0] == adb_lower(name.data[0])
+           && (adb_str_eq(word, name) || adb_str_eq_nocase(word, name));
+}
+
+
 /* The entry for `name`, or the table's end, whose type is "other". */
 static const type_word_t *
 find_word(const type_word_t *word, adb_str_t name)
 {
-    while (word->name.data && !adb_str_eq_nocase(word->name, name)) {
+    while (word->name.data && !is_word(word->name, name)) {
         word++;
     }
 

@@ -156,16 +156,22 @@ doubtful_escapes(const char *p)
 }
 
 
-/* Whether the padded `target` is certain to be in its normal form. */
+/*
+ * Whether the padded `target` is certain to be in its normal form.  Adding 1
+ * makes every byte that is not printable, as a signed number, "!" or less.
+ */
 static inline bool
 is_plain_target(const char *target, size_t len)
 {
     for (const char *p = target; target[0] == '/'; p += ADB_BYTES) {
         adb_bytes_t v = adb_bytes_load(p);
         uint32_t    doubts = adb_bytes_mask(
-               ~adb_bytes_between(v, '!', '~') | (v == '#') | (v == '\\')
-               | ((v == '/') & (adb_bytes_load(p + 1) == '.'))
-               | doubtful_escapes(p));
+               ((adb_truths_t) (v + 1) <= '!') | (v == '#') | (v == '\\')
+               | ((v == '/') & (adb_bytes_load(p + 1) == '.')));
+
+        if (adb_bytes_mask(v == '%')) {
+            doubts |= adb_bytes_mask(doubtful_escapes(p));
+        }
 
         for (; doubts; doubts &= doubts - 1) {
             const char *at = p + __builtin_ctz(doubts);
