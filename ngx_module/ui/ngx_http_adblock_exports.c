@@ -162,28 +162,28 @@ ngx_http_adblock_ui_summary(ngx_http_adblock_call_t *call)
 }
 
 
+static void
+ngx_http_adblock_csv_row(void *text, const json_t *row)
+{
+    adb_csv_urls_row(text, row);
+}
+
+
 static ngx_int_t
 ngx_http_adblock_csv_write(ngx_http_adblock_call_t *call)
 {
     ngx_uint_t  status;
     adb_error_t err;
-    json_t     *reply, *rows;
 
-    reply =
-        ngx_http_adblock_stats_report("/api/urls", call->data, &status, &err);
-    if (reply == NULL) {
+    adb_csv_urls_head(&call->text);
+
+    if (ngx_http_adblock_stats_rows(call->data, ngx_http_adblock_csv_row,
+                                    &call->text, &status, &err)
+        != ADB_OK)
+    {
         return ngx_http_adblock_api_fail(call, status, "bad_request", "%s",
                                          err.text);
     }
-
-    rows = json_object_get(reply, "urls");
-    adb_csv_urls_head(&call->text);
-
-    for (size_t i = 0; i < json_array_size(rows); i++) {
-        adb_csv_urls_row(&call->text, json_array_get(rows, i));
-    }
-
-    json_decref(reply);
 
     return ngx_http_adblock_api_text(call, "text/csv; charset=utf-8");
 }

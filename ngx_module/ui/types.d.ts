@@ -69,7 +69,7 @@ interface RecentRequest {
     page: string | null;
     type: string;
     tunnel: boolean;
-    verdict: "allow" | "block" | "would_block" | "paused";
+    verdict: "allow" | "block" | "report" | "paused";
     rule: string | null;
     list: string | null;
     lists: string[];

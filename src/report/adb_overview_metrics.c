@@ -41,7 +41,7 @@ static const adb_metric_t adb_node_metrics[] = {
     { "image_size_bytes", "image.bytes", ADB_METRIC_NUMBER,
       "Size of the compiled rules." },
     { "image_rules", "image.rules", ADB_METRIC_NUMBER, "Rules in force." },
-    { "image_special_rules", "image.health.special_rules", ADB_METRIC_NUMBER,
+    { "image_special_rules", "image.health.special", ADB_METRIC_NUMBER,
       "Rules that are tried on every request." },
     { "image_largest_bucket_rules", "image.health.largest_bucket",
       ADB_METRIC_NUMBER, "Most rules under one shortcut." },

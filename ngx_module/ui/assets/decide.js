@@ -33,11 +33,15 @@ export function decideButton(verdict, host, question = {url: `${host}:443`},
 }
 
 /**
+ * The strongest rules on a host: the one that is written, and its usual kin.
+ *
  * @param {Verdict} verdict
  * @param {string} host
  */
-function rule(verdict, host) {
-    return `${verdict === "allow" ? "@@" : ""}||${host}^$all,important`;
+function rules(verdict, host) {
+    const pattern = `${verdict === "allow" ? "@@" : ""}||${host}^`;
+
+    return [`${pattern}$all,important`, `${pattern}$important`];
 }
 
 /**
@@ -59,9 +63,11 @@ async function decide(verdict, host, asked) {
     /** @type {Explanation} */
     const before = await get("check", question);
     const {name} = editable.find((l) => l.name === before.list) || editable[0];
-    const add = [rule(verdict, before.request.host)];
-    const remove = [rule(verdict === "allow" ? "block" : "allow",
-        before.request.host)];
+    const add = [rules(verdict, before.request.host)[0]];
+    const opposite = rules(verdict === "allow" ? "block" : "allow",
+        before.request.host);
+    const remove = before.matches.filter((match) => match.list === name)
+        .map((match) => match.rule).filter((rule) => opposite.includes(rule));
     const edit = await send("POST", `lists/${name}/rules`, {add, remove});
 
     /** @type {Explanation} */

@@ -9,6 +9,18 @@ import {moment} from "./lists.js";
 import {refresh} from "./poll.js";
 import {ask, bar, button, card, facts, notice, toast} from "./widgets.js";
 
+/** @type {Record<string, string>} */
+const TIERS = {
+    host: "Found by host",
+    shortcut: "Found by an 8-byte shortcut",
+    short_shortcut: "Found by a shorter one",
+    page: "Found by the page's host",
+    special: "Special: tried on every request",
+    keyword: "Keywords",
+    regexes: "Regular expressions",
+    largest_bucket: "Largest bucket",
+};
+
 /** @returns {View} */
 export function health() {
     const element = h("div", {class: "stack"});
@@ -40,8 +52,7 @@ export function health() {
 function imageCard(image) {
     /** @type {[string, string][]} */
     const tiers = Object.entries(image.health).map(([name, value]) =>
-        [name[0].toUpperCase() + name.slice(1).replaceAll("_", " "),
-            count(value)]);
+        [TIERS[name] || name, count(value)]);
 
     return card("Compiled rules",
         h("small", {}, `Generation ${count(image.generation)}`), facts([

@@ -4,9 +4,11 @@ import {get} from "./api.js";
 import {h, update} from "./dom.js";
 import {Editor} from "./editor.js";
 import {count, sentence, size} from "./format.js";
-import {moment, updateButton} from "./lists.js";
+import {moment, startUpdate, updateButton} from "./lists.js";
 import {link} from "./route.js";
-import {card, clip, empty, facts, notice, table} from "./widgets.js";
+import {
+    button, card, clip, empty, facts, notice, table,
+} from "./widgets.js";
 
 /** @type {import("./widgets.js").Column<{rule: string, hits: number}>[]} */
 const HIT_COLUMNS = [
@@ -55,7 +57,7 @@ export function list({name, line}) {
 
         const {rules} = await get("hits", {list: name, limit: 10});
 
-        update(rest, shown.error && notice("bad", sentence(shown.error)),
+        update(rest, failure(shown),
             h("div", {class: "cards"}, about(shown),
                 card("Busiest rules", null, rules.length > 0
                     ? table(HIT_COLUMNS, rules, (hit) => hit.rule)
@@ -79,6 +81,14 @@ export function list({name, line}) {
         refresh: draw,
         interval: 2,
     };
+}
+
+/** @param {List} shown */
+function failure({name, error}) {
+    const force = () => startUpdate(`lists/${name}/update`, {force: true});
+
+    return error && notice("bad", sentence(error),
+        error.includes("has only") && button("Accept it anyway", force));
 }
 
 /** @param {List} shown */

@@ -59,9 +59,12 @@ export function moment(time) {
         : "never";
 }
 
-/** @param {string} path */
-async function startUpdate(path) {
-    await send("POST", path);
+/**
+ * @param {string} path
+ * @param {{force: boolean}} [options]
+ */
+export async function startUpdate(path, options) {
+    await send("POST", path, options);
     await refresh();
 }
 

@@ -124,7 +124,7 @@ function alerts(summary, {lists, image}, {refused}) {
             + "proxy's certificate.", link("health")),
         summary.would_block > 0 && alert("Report-only mode has let through "
             + `${counted(summary.would_block, "request")} that the lists `
-            + "would block.", link("recent", {verdict: "would_block"})),
+            + "would block.", link("recent", {verdict: "report"})),
     ];
 }
 

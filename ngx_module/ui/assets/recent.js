@@ -19,7 +19,7 @@ const PAGE = 100;
 const VERDICTS = {
     allow: ["good", "Allowed"],
     block: ["bad", "Blocked"],
-    would_block: ["warn", "Would block"],
+    report: ["warn", "Would block"],
     paused: ["warn", "Paused"],
 };
 
@@ -27,7 +27,7 @@ const CHOICES = {
     "": "All",
     "block": "Blocked",
     "allow": "Allowed",
-    "would_block": "Would block",
+    "report": "Would block",
 };
 
 /** @type {import("./widgets.js").Column<RecentRequest>[]} */
@@ -163,8 +163,10 @@ function rule(request) {
 function verdict(request) {
     const [tone, text] = VERDICTS[request.verdict];
     const label = badge(request.rule ? tone : "quiet", text);
+    const blocker = request.verdict === "allow" ? null : request.rule;
+    const href = link("why", {...question(request), blocker});
 
-    return h("a", {href: link("why", question(request)), title: "Why?"}, label,
+    return h("a", {href, title: "Why?"}, label,
         h("span", {class: "roomy why"}, "Why?"));
 }
 

@@ -51,10 +51,15 @@ export function why(params) {
             return;
         }
 
-        const question = {...params, url: complete(params.url)};
+        const {url, page, type, method, lists, blocker} = params;
+        const question = {url: complete(url), page, type,
+            method: method || "GET", lists: lists || undefined};
 
         try {
-            update(result, answer(await get("check", question), question));
+            const reply = await get("check", question);
+
+            update(result, lostBlock(blocker, reply, question),
+                answer(reply, question));
         } catch (error) {
             if (!(error instanceof ApiError) || error.status === 0) {
                 throw error;
@@ -112,14 +117,33 @@ function form(params) {
             params[name] = String(value).trim();
         }
 
-        // The form has no field for the method, which came with the old URL.
-        params.method = params.url === url ? params.method : "";
+        // These two have no field: they came with the old URL.
+        if (params.url !== url) {
+            params.method = params.blocker = "";
+        }
+
         params.lists = params.lists.replace(/\s/g, "");
         remember(params);
         refresh();
     }
 
     return element;
+}
+
+/**
+ * A recent request comes without its query, which may be what was blocked.
+ *
+ * @param {string | undefined} blocker the rule that blocked it at the time
+ * @param {Explanation} reply
+ * @param {Question} question
+ */
+function lostBlock(blocker, {verdict, rule, matches, request}, question) {
+    return blocker && verdict === "allow" && !rule
+        && !matches.some((match) => match.rule === blocker)
+        && notice("warn", h("span", {}, "This request was blocked by ",
+            h("code", {}, blocker), ". That rule matched its query, which is "
+            + "not kept, or has since been removed. Paste the whole URL to "
+            + "see."), decideButton("allow", request.host, question, true));
 }
 
 /**
@@ -138,8 +162,7 @@ function answer(reply, question) {
             h("div", {class: "grow"},
                 h("h2", {class: "toned"}, blocked ? "Blocked" : "Allowed"),
                 h("p", {}, reply.reason)),
-            decideButton(blocked ? "allow" : "block", host,
-                {...question, lists: question.lists || undefined}, true)),
+            decideButton(blocked ? "allow" : "block", host, question, true)),
         total > 0 && card(counted(total, "matching rule"),
             reply.matches_omitted > 0
                 && h("small", {}, `The first ${count(matches.length)}`),
