@@ -47,11 +47,6 @@ typedef struct {
     /* Policies that the core's header filter adds to the response. */
     ngx_str_t csp;
 
-    /* What a tunnel has moved, both ways together. */
-    off_t tunnel_bytes;
-
-    void *stats; /* for the statistics' own use */
-
     unsigned query_changed : 1; /* if the query is now empty, so goes "?" */
     unsigned guessed_party : 1; /* blocked only because the page is unknown */
     unsigned intercepted : 1;   /* inside a decrypted tunnel */

@@ -36,6 +36,24 @@ release(void *data)
 
 
 void
+ngx_http_adblock_route_count(ngx_http_adblock_proxy_ctx_t *px)
+{
+    if (px->counted || px->core == NULL
+        || px->core->verdict == NGX_HTTP_ADBLOCK_UNJUDGED)
+    {
+        return;
+    }
+
+    if (px->reprieved) {
+        px->core->verdict = NGX_HTTP_ADBLOCK_BLOCK;
+    }
+
+    px->counted = 1;
+    ngx_http_adblock_stats_begin(px->request, px->core);
+}
+
+
+void
 ngx_http_adblock_route_fail(ngx_http_adblock_proxy_ctx_t *px, ngx_uint_t status,
                             const char *error, const char *fmt, ...)
 {
@@ -50,7 +68,9 @@ ngx_http_adblock_route_fail(ngx_http_adblock_proxy_ctx_t *px, ngx_uint_t status,
     va_end(args);
 
     release(px);
+    ngx_http_adblock_route_count(px);
 
+    r->connection->log->action = NULL;
     ngx_log_error(NGX_LOG_WARN, r->connection->log, 0, "%V", &text);
 
     if (r->reading_body) {
@@ -166,8 +186,6 @@ offer_to_interception(ngx_http_adblock_proxy_ctx_t *px)
     if (px->intercept && blocked) {
         px->reprieved = 1;
         core->verdict = NGX_HTTP_ADBLOCK_ALLOW;
-        ngx_str_null(&core->rule);
-        ngx_str_null(&core->list);
     }
 }
 
@@ -188,7 +206,9 @@ route(ngx_http_adblock_proxy_ctx_t *px, ngx_str_t url)
         offer_to_interception(px);
     }
 
-    ngx_http_adblock_stats_begin(r, px->core);
+    if (!px->intercept) {
+        ngx_http_adblock_route_count(px);
+    }
 
     if (px->core->verdict == NGX_HTTP_ADBLOCK_BLOCK) {
         ngx_http_finalize_request(r, ngx_http_adblock_send_block(r, px->core));
@@ -272,11 +292,14 @@ ngx_http_adblock_route_resolved(ngx_http_adblock_proxy_ctx_t *px)
 
     px->relayed = ngx_http_adblock_parent_wanted(px);
 
-    if (n
-        && !passes(
-            r, ngx_http_adblock_gate_addresses(
-                   r, px->addrs, &n, px->core->request.url.port, px->relayed)))
-    {
+    ngx_int_t rc =
+        n ? ngx_http_adblock_gate_addresses(
+            r, px->addrs, &n, px->core->request.url.port, px->relayed)
+          : NGX_OK;
+
+    if (rc != NGX_OK) {
+        ngx_http_adblock_route_count(px);
+        ngx_http_finalize_request(r, rc);
         return;
     }
 
@@ -304,6 +327,7 @@ ngx_http_adblock_tunnel_resume(ngx_http_request_t *r)
     px->established = 1;
 
     if (px->reprieved) {
+        ngx_http_adblock_route_count(px);
         ngx_http_finalize_request(r, NGX_ERROR);
         return;
     }

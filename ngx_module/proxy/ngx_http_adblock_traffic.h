@@ -125,10 +125,11 @@ typedef struct {
     ngx_http_adblock_exchange_t *exchange;
     ngx_http_adblock_tunnel_t   *tunnel;
 
-    unsigned secure : 1;      /* the origin is spoken to over TLS */
-    unsigned relayed : 1;     /* through the parent */
-    unsigned intercept : 1;   /* a CONNECT for interception to take */
-    unsigned reprieved : 1;   /* which is blocked, if it is handed back */
+    unsigned secure : 1;    /* the origin is spoken to over TLS */
+    unsigned relayed : 1;   /* through the parent */
+    unsigned intercept : 1; /* a CONNECT for interception to take */
+    unsigned reprieved : 1; /* which is blocked, if it is handed back */
+    unsigned counted : 1;
     unsigned established : 1; /* the client has its 200 or 101 */
 } ngx_http_adblock_proxy_ctx_t;
 
@@ -201,6 +202,13 @@ void ngx_http_adblock_route_exhausted(ngx_http_adblock_proxy_ctx_t *px);
 /* The same, when the parent has answered with this status. */
 void ngx_http_adblock_parent_refused(ngx_http_adblock_proxy_ctx_t *px,
                                      ngx_uint_t                    status);
+
+
+/*
+ * Hands a judged request to the statistics, once. A CONNECT that interception
+ * keeps is never counted, since the requests inside it are.
+ */
+void ngx_http_adblock_route_count(ngx_http_adblock_proxy_ctx_t *px);
 
 
 /* Each drops what its step holds, and may be called at any time. */

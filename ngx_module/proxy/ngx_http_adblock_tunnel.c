@@ -245,6 +245,10 @@ relay(ngx_http_adblock_proxy_ctx_t *px)
         up = pump(&t->up, &t->down, client, origin);
     }
 
+    if (px->intercept && (t->up.received || t->down.received)) {
+        ngx_http_adblock_route_count(px);
+    }
+
     if (up == NGX_ERROR || down == NGX_ERROR) {
         ngx_http_finalize_request(r, NGX_ERROR);
         return;

@@ -46,7 +46,7 @@ def test_an_idle_tunnel_takes_at_most_10_kb(proxy, wire, site, stack):
     stack.callback(resource.setrlimit, resource.RLIMIT_NOFILE, limits)
     count = min(10_000, limits[1] // 2 - 100)
     server = proxy(
-        server="adblock_max_connections 0;", connections=2 * count + 50
+        server="adblock_max_connections off;", connections=2 * count + 50
     )
     wire.tunnel(server, site)
     (worker,) = server.workers()
@@ -54,15 +54,15 @@ def test_an_idle_tunnel_takes_at_most_10_kb(proxy, wire, site, stack):
 
     for _ in range(count // 100):
         nears = [wire.dial(server).send(site.connect()) for _ in range(100)]
-        fars = [site.accept().send("hello") for _ in nears]
+        for _ in nears:
+            site.accept().send("hello")
         for near in nears:
             near.until(b"hello")
 
     each = (private_memory(worker) - before) / (count // 100 * 100)
     print(f"{count} tunnels, {each:.0f} bytes each")
     assert SANITIZE or each <= 10_000
-    nears[0].send("x")
-    assert fars
+    assert descriptors(worker) > 2 * (count // 100 * 100)
 
 
 async def misbehave(rng, reader, writer, text):
