@@ -8,63 +8,35 @@
 #include <math.h>
 
 
-/* A prior counts as this many examples. */
-#define ADB_PRIOR_WEIGHT 12.0f
-
 /* Some routes stand beside a parameter, so no one word counts for more. */
 #define ADB_WORD_FLOOR (-3.5f)
 
-/* More strangers than this are too many to be a site's routes. */
-#define ADB_ROUTES_MAX 64
+/*
+ * More recurring strangers than this are too many to be routes, if they are
+ * used alike; and more than the second, if nothing tells them apart.
+ */
+#define ADB_ALIKE_MAX  48
+#define ADB_LEAVES_MAX 160
 
-#define ADB_GLOSSARY_PROBES 8
+#define ADB_PROFILE_BINS 16
+
+/* Against an origin's first parameter, where nothing suggests one. */
+#define ADB_FIRST_DOUBT 8.0f
+
+/* For a parameter of words, in an origin that has shown 0, 1, 2 or more. */
+static const float adb_parameter_odds[] = { -11, -8, -5, -4 };
 
 enum {
     ADB_TURN_END = 1,
     ADB_TURN_VALUE
 };
 
-/* How a child's requests go on, compared with those of its siblings. */
+/* How a child's requests go on, compared with those of the likely values. */
 typedef struct {
-    bool shares;  /* some reach a known word that the siblings' do */
-    bool differs; /* most go where the siblings' never do */
+    bool shares;  /* some reach a known word that theirs do */
+    bool strays;  /* several go where theirs hardly do */
+    bool differs; /* most go where theirs never do */
 } adb_likeness_t;
-
-/* clang-format off */
-
-/* The share of each shape among routes, and among values. */
-static const float adb_shape_priors[ADB_SHAPE_COUNT][ADB_ROLES] = {
-    [ADB_SHAPE_RESERVED] = { 0.080f, 0.001f },
-    [ADB_SHAPE_KNOWN]    = { 0.680f, 0.030f },
-    [ADB_SHAPE_VERSION]  = { 0.020f, 0.004f },
-    [ADB_SHAPE_PARTLY]   = { 0.080f, 0.050f },
-    [ADB_SHAPE_PLAIN]    = { 0.090f, 0.420f },
-    [ADB_SHAPE_COMPOUND] = { 0.020f, 0.140f },
-    [ADB_SHAPE_SLUG]     = { 0.005f, 0.070f },
-    [ADB_SHAPE_NUMBERED] = { 0.012f, 0.130f },
-    [ADB_SHAPE_CODE]     = { 0.010f, 0.125f },
-    [ADB_SHAPE_ODD]      = { 0.003f, 0.030f },
-};
-
-/* The same for words seen once, twice, 3-4 times, 5-9 times and more. */
-static const float adb_frequency_priors[ADB_FREQUENCIES][ADB_ROLES] = {
-    { 0.25f, 0.70f },
-    { 0.15f, 0.13f },
-    { 0.15f, 0.08f },
-    { 0.15f, 0.045f },
-    { 0.30f, 0.045f },
-};
-
-/* clang-format on */
-
-
-static unsigned
-adb_frequency(const adb_node_t *node)
-{
-    uint64_t n = node->pass.requests;
-
-    return (n > 1) + (n > 2) + (n > 4) + (n > 9);
-}
 
 
 static float
@@ -74,114 +46,12 @@ adb_clamp(float x, float low, float high)
 }
 
 
-/* The label's entry, or the empty one that would be it; NULL if neither. */
-static adb_gloss_t *
-adb_glossary_slot(const adb_habits_t *habits, const adb_node_t *node)
-{
-    uint64_t key = node->hash ^ habits->origin;
-
-    for (size_t i = 0; habits->glossary && i < ADB_GLOSSARY_PROBES; i++) {
-        adb_gloss_t *gloss =
-            &habits->glossary[(key + i) & (habits->glossary_size - 1)];
-
-        if (gloss->key == key || gloss->key == 0) {
-            return gloss;
-        }
-    }
-
-    return NULL;
-}
-
-
-static adb_gloss_t
-adb_glossary_read(const adb_habits_t *habits, const adb_node_t *node)
-{
-    const adb_gloss_t *gloss = adb_glossary_slot(habits, node);
-
-    return gloss ? *gloss : (adb_gloss_t){ 0 };
-}
-
-
-void
-adb_habits_learn(adb_habits_t *habits, const adb_node_t *word, adb_role_t role)
-{
-    adb_gloss_t *gloss = adb_glossary_slot(habits, word);
-
-    if (gloss) {
-        gloss->key = word->hash ^ habits->origin;
-        gloss->was[role] += gloss->was[role] < UINT16_MAX;
-    }
-
-    if (word->shape != ADB_SHAPE_FILE) {
-        habits->examples[role]++;
-        habits->shapes[role][word->shape]++;
-        habits->frequencies[role][adb_frequency(word)]++;
-    }
-}
-
-
-void
-adb_habits_learn_context(adb_habits_t *habits, const adb_node_t *node,
-                         adb_role_t role)
-{
-    adb_gloss_t *gloss = adb_glossary_slot(habits, node);
-
-    if (gloss && node->shape != ADB_SHAPE_STAR) {
-        gloss->key = node->hash ^ habits->origin;
-        gloss->led_to[role] += gloss->led_to[role] < UINT16_MAX;
-    }
-}
-
-
-bool
-adb_habits_expect_value(const adb_habits_t *habits, const adb_node_t *node)
-{
-    return adb_glossary_read(habits, node).led_to[ADB_ROLE_VALUE] > 0;
-}
-
-
-/* The log-odds for a value of a trait that was seen so often in each role. */
-static float
-adb_habits_weigh(const adb_habits_t *habits, const float prior[ADB_ROLES],
-                 uint32_t in_routes, uint32_t in_values)
-{
-    float route =
-        ((float) in_routes + ADB_PRIOR_WEIGHT * prior[ADB_ROLE_ROUTE])
-        / ((float) habits->examples[ADB_ROLE_ROUTE] + ADB_PRIOR_WEIGHT);
-    float value =
-        ((float) in_values + ADB_PRIOR_WEIGHT * prior[ADB_ROLE_VALUE])
-        / ((float) habits->examples[ADB_ROLE_VALUE] + ADB_PRIOR_WEIGHT);
-
-    /* One crowded parameter says little about the next: keep some prior. */
-    return logf((0.75f * value + 0.25f * prior[ADB_ROLE_VALUE])
-                / (0.9f * route + 0.1f * prior[ADB_ROLE_ROUTE]));
-}
-
-
-static float
-adb_spelling_weight(const adb_habits_t *habits, adb_shape_t shape)
-{
-    return adb_habits_weigh(habits, adb_shape_priors[shape],
-                            habits->shapes[ADB_ROLE_ROUTE][shape],
-                            habits->shapes[ADB_ROLE_VALUE][shape]);
-}
-
-
-static float
-adb_frequency_weight(const adb_habits_t *habits, unsigned frequency)
-{
-    return adb_habits_weigh(habits, adb_frequency_priors[frequency],
-                            habits->frequencies[ADB_ROLE_ROUTE][frequency],
-                            habits->frequencies[ADB_ROLE_VALUE][frequency]);
-}
-
-
 static uint64_t
 adb_turn_key(const adb_habits_t *habits, const adb_node_t *next)
 {
     bool known = adb_shape_is_route(next->shape)
                  || (!adb_shape_is_id(next->shape)
-                     && adb_glossary_read(habits, next).was[ADB_ROLE_ROUTE]);
+                     && adb_habits_gloss(habits, next).was[ADB_ROLE_ROUTE]);
 
     return known ? next->hash : ADB_TURN_VALUE;
 }
@@ -205,46 +75,64 @@ adb_turn_index(const adb_siblings_t *s, uint64_t key)
 }
 
 
+static uint64_t
+adb_voters(const adb_node_t *child, uint64_t requests)
+{
+    return child->shape == ADB_SHAPE_STAR ? requests : requests > 0;
+}
+
+
 static void
-adb_turn_add(adb_siblings_t *s, uint64_t key, uint64_t requests)
+adb_turn_add(adb_siblings_t *s, const adb_node_t *child, uint64_t key,
+             uint64_t requests)
 {
     adb_turn_t *turn = &s->turns[adb_turn_index(s, key)];
 
     turn->key = turn->key ? turn->key : key;
     turn->requests += requests;
+    turn->voters += adb_voters(child, requests);
 }
 
 
-/* The requests that take a turn from other children than the one with "own". */
-static uint64_t
-adb_turn_others(const adb_siblings_t *s, uint64_t key, uint64_t own)
+static bool
+adb_is_likely_value(const adb_node_t *node)
 {
-    uint64_t all = s->turns[adb_turn_index(s, key)].requests;
-
-    return all - adb_min(all, own);
+    return node->shape == ADB_SHAPE_STAR
+           || (adb_node_is_open_word(node)
+               && adb_shape_is_stranger(node->shape));
 }
 
 
 static void
 adb_siblings_survey_turns(adb_siblings_t *s)
 {
-    s->has_turns = true;
     memset(s->turns, 0, sizeof(s->turns));
 
     adb_trie_each_child(s->trie, s->parent, child)
     {
-        if (child->shape != ADB_SHAPE_STAR && !adb_node_is_open_word(child)) {
+        if (!adb_is_likely_value(child)) {
             continue;
         }
 
         s->pooled += child->pass.requests;
-        adb_turn_add(s, ADB_TURN_END, child->end.requests);
+        s->voters += adb_voters(child, child->pass.requests);
+        adb_turn_add(s, child, ADB_TURN_END, child->end.requests);
 
         adb_trie_each_child(s->trie, child, next)
         {
-            adb_turn_add(s, adb_turn_key(s->habits, next), next->pass.requests);
+            adb_turn_add(s, child, adb_turn_key(s->habits, next),
+                         next->pass.requests);
         }
     }
+}
+
+
+static void
+adb_census_add(adb_census_t *census, const adb_node_t *word)
+{
+    census->words++;
+    census->strangers += adb_shape_is_stranger(word->shape);
+    census->known += word->shape == ADB_SHAPE_KNOWN;
 }
 
 
@@ -259,93 +147,133 @@ adb_siblings_survey(adb_siblings_t *s, const adb_trie_t *trie,
 
     adb_trie_each_child(trie, parent, child)
     {
-        if (adb_node_is_open_word(child)) {
-            s->words++;
-            s->once += child->pass.requests <= 1;
-            s->twice += child->pass.requests == 2;
-            s->strangers += adb_shape_is_stranger(child->shape);
-            s->files += child->shape == ADB_SHAPE_FILE;
-            s->known += child->shape == ADB_SHAPE_KNOWN;
-            s->requests += child->pass.requests;
+        if (!adb_node_is_open_word(child)) {
+            continue;
+        }
+
+        adb_census_add(&s->all, child);
+        s->once += child->pass.requests <= 1;
+        s->files += child->shape == ADB_SHAPE_FILE;
+        s->requests += child->pass.requests;
+        s->known_requests +=
+            adb_shape_is_route(child->shape) ? child->pass.requests : 0;
+
+        if (child->pass.requests <= 2) {
+            adb_census_add(&s->rare, child);
         }
     }
 
-    if (s->words && parent->children > 1) {
+    if (s->all.words && s->all.strangers + (parent->star != ADB_NO_NODE)) {
         adb_siblings_survey_turns(s);
     }
 }
 
 
-/* Whether, among the siblings' requests, so few are next to none. */
+/* Whether a known word proves nothing, as the values are everyday words. */
 static bool
-adb_is_negligible(uint64_t requests, uint64_t of)
+adb_values_are_known_words(const adb_siblings_t *s)
 {
-    return requests <= of / 200;
+    return adb_habits_use_known_values(s->habits)
+           || (s->rare.known >= 4 && s->rare.known * 30 >= s->rare.words
+               && s->pooled >= s->known_requests);
+}
+
+
+/* Compares the n requests of a child that take a turn. Those that are apart. */
+static uint64_t
+adb_compare_turn(const adb_siblings_t *s, const adb_node_t *child, uint64_t key,
+                 uint64_t n, adb_likeness_t *likeness)
+{
+    bool     pooled = adb_is_likely_value(child);
+    uint64_t others = s->pooled - (pooled ? child->pass.requests : 0);
+    uint64_t there = s->turns[adb_turn_index(s, key)].requests;
+    bool     apart;
+
+    there -= pooled ? adb_min(n, there) : 0;
+    apart = there <= others / 200;
+
+    likeness->shares |= !apart && key > ADB_TURN_VALUE;
+    likeness->strays |=
+        n >= 4
+        && (double) n / (double) child->pass.requests
+               > 20.0 * (double) (there + 1) / (double) (others + 1);
+
+    return apart && others >= 4 ? n : 0;
 }
 
 
 static adb_likeness_t
 adb_likeness(const adb_siblings_t *s, const adb_node_t *child)
 {
-    adb_likeness_t likeness = { false, false };
-    uint64_t       others = s->pooled - child->pass.requests;
+    adb_likeness_t likeness = { 0 };
     uint64_t       to_values = 0, apart = 0;
+    bool           any_word;
 
-    if (!s->has_turns) {
+    if (s->pooled == 0) {
         return likeness;
     }
+
+    /* If a second parameter follows, its values may be known words too. */
+    any_word =
+        adb_values_are_known_words(s)
+        && s->turns[adb_turn_index(s, ADB_TURN_VALUE)].requests > s->pooled / 2;
 
     adb_trie_each_child(s->trie, child, next)
     {
         uint64_t key = adb_turn_key(s->habits, next), n = next->pass.requests;
 
-        if (key == ADB_TURN_VALUE) {
+        if (key == ADB_TURN_VALUE
+            || (any_word && next->shape != ADB_SHAPE_RESERVED)) {
             to_values += n;
 
-        } else if (adb_is_negligible(adb_turn_others(s, key, n), others)) {
-            apart += n;
-
         } else {
-            likeness.shares = true;
+            apart += adb_compare_turn(s, child, key, n, &likeness);
         }
     }
 
-    if (adb_is_negligible(adb_turn_others(s, ADB_TURN_VALUE, to_values),
-                          others)) {
-        apart += to_values;
-    }
-
-    if (adb_is_negligible(adb_turn_others(s, ADB_TURN_END, child->end.requests),
-                          others))
-    {
-        apart += child->end.requests;
-    }
-
-    likeness.differs = others >= 4 && apart > child->pass.requests / 2;
+    apart += adb_compare_turn(s, child, ADB_TURN_VALUE, to_values, &likeness);
+    apart += adb_compare_turn(s, child, ADB_TURN_END, child->end.requests,
+                              &likeness);
+    likeness.differs = apart > child->pass.requests / 2;
 
     return likeness;
+}
+
+
+/* Whether known words recur while strangers keep coming: both kinds are here.
+ */
+static bool
+adb_siblings_are_mixed(const adb_siblings_t *s)
+{
+    uint32_t busy = s->all.words - s->rare.words;
+    uint32_t busy_known = s->all.known - s->rare.known;
+
+    return s->rare.strangers >= 8 && busy_known >= 5
+           && (uint64_t) busy_known * s->rare.words
+                  >= (uint64_t) 2 * busy * (s->rare.known + 1);
 }
 
 
 float
 adb_siblings_prior(const adb_siblings_t *s)
 {
-    const adb_node_t *parent = s->parent;
-    adb_gloss_t       gloss = adb_glossary_read(s->habits, parent);
-    char              buf[ADB_LABEL_MAX];
-    float             odds;
+    const adb_habits_t *habits = s->habits;
+    const adb_node_t   *parent = s->parent;
+    adb_gloss_t         gloss = adb_habits_gloss(habits, parent);
+    char                buf[ADB_LABEL_MAX];
 
     /* A handful of words is no parameter, until the origin has shown some. */
-    odds = -11.0f + 3.0f * (float) adb_min(s->habits->word_parameters, 2)
-           + 0.5f * (float) adb_min(s->habits->id_parameters, 4)
-           + (s->habits->word_parameters > 2 ? 1.0f : 0.0f);
+    float odds = adb_parameter_odds[adb_min(habits->word_parameters, 3)]
+                 + 0.5f * (float) adb_min(habits->id_parameters, 4);
+    float doubt = habits->word_parameters ? 0 : ADB_FIRST_DOUBT;
 
     if (parent->parent == ADB_ROOT) {
-        return odds - 6.0f;
+        return odds - 6.0f - 2 * doubt;
     }
 
     if (parent->star) {
-        return odds + (parent->flags & ADB_NODE_FOLDS_TOKENS ? 1.0f : -1.5f);
+        return odds - doubt
+               + (parent->flags & ADB_NODE_FOLDS_TOKENS ? 1.0f : -1.5f);
     }
 
     if (gloss.led_to[ADB_ROLE_VALUE] > gloss.led_to[ADB_ROLE_ROUTE]) {
@@ -353,12 +281,13 @@ adb_siblings_prior(const adb_siblings_t *s)
     }
 
     if (parent->shape == ADB_SHAPE_STAR) {
-        return odds - 1.0f;
+        return odds - 1.0f - doubt;
     }
 
+    /* A plural names a collection. */
     return adb_str_ends(adb_trie_label(s->trie, parent, buf), ADB_STR("s"))
                ? odds + 2.0f
-               : odds;
+               : odds - doubt;
 }
 
 
@@ -367,17 +296,21 @@ static float
 adb_word_evidence(const adb_siblings_t *s, const adb_node_t *word,
                   float novelty)
 {
-    adb_gloss_t gloss = adb_glossary_read(s->habits, word);
-    unsigned    frequency = adb_frequency(word);
+    adb_gloss_t gloss = adb_habits_gloss(s->habits, word);
+    uint64_t    requests = word->pass.requests;
     float       spelling, odds;
+
+    if (adb_shape_is_route(word->shape) && adb_siblings_are_mixed(s)) {
+        return -0.2f;
+    }
 
     if (word->shape == ADB_SHAPE_FILE) {
         /* It takes hundreds of new names to outgrow a folder of assets. */
-        return frequency ? -0.05f : 0.04f * novelty;
+        return requests > 1 ? -0.05f : 0.04f * novelty;
     }
 
-    spelling = adb_spelling_weight(s->habits, word->shape);
-    odds = spelling + adb_frequency_weight(s->habits, frequency);
+    spelling = adb_habits_spelling(s->habits, word->shape);
+    odds = spelling + adb_habits_frequency(s->habits, word);
 
     if (gloss.was[ADB_ROLE_VALUE] > gloss.was[ADB_ROLE_ROUTE]) {
         return adb_shape_is_route(word->shape) ? 1.0f : 4.0f;
@@ -391,29 +324,128 @@ adb_word_evidence(const adb_siblings_t *s, const adb_node_t *word,
         odds += 1.0f;
 
         /* Where routes are known words, strangers that act alike are not. */
-        if (s->habits->examples[ADB_ROLE_ROUTE] >= 20 && spelling > 1.0f
-            && s->strangers * 10 >= s->words * 9)
+        if (adb_habits_use_known_routes(s->habits) && spelling > 1.0f
+            && s->all.strangers * 10 >= s->all.words * 9)
         {
             return adb_max(odds, 1.0f);
         }
     }
 
-    if (frequency > 0 && s->words > 3) {
-        odds = adb_min(odds, frequency == 1 ? novelty : novelty - 0.5f);
+    if (requests > 1 && s->all.words > 3) {
+        odds = adb_min(odds, requests == 2 ? novelty : novelty - 0.5f);
         return adb_max(odds, adb_shape_is_route(word->shape) ? ADB_WORD_FLOOR
                                                              : -1.0f);
     }
 
-    return odds > 0 && s->words > 3 ? odds * novelty
-                                    : adb_max(odds, ADB_WORD_FLOOR);
+    return odds > 0 && s->all.words > 3 ? odds * novelty
+                                        : adb_max(odds, ADB_WORD_FLOOR);
+}
+
+
+/* Sorts the requests under a node by the first known word that they reach. */
+static void
+adb_profile_add(const adb_siblings_t *s, const adb_node_t *node, unsigned depth,
+                float profile[ADB_PROFILE_BINS])
+{
+    profile[depth] += (float) node->end.requests;
+
+    adb_trie_each_child(s->trie, node, next)
+    {
+        char buf[ADB_LABEL_MAX];
+
+        if (depth < 2 && adb_turn_key(s->habits, next) == ADB_TURN_VALUE) {
+            adb_profile_add(s, next, depth + 1, profile);
+
+        } else if (adb_shape_is_id(next->shape)) {
+            profile[ADB_PROFILE_BINS - 1] += (float) next->pass.requests;
+
+        } else {
+            /* A fixed seed, so that every run gives the same answer. */
+            profile[adb_hash(adb_trie_label(s->trie, next, buf), depth)
+                    % ADB_PROFILE_BINS] += (float) next->pass.requests;
+        }
+    }
+}
+
+
+/*
+ * Pearson's chi-squared over the strangers' profiles, for each degree of
+ * freedom: near 1 if all are used alike, as values are, and far more for
+ * routes, which each have ways of their own. Negative if all requests go one
+ * way.
+ */
+static float
+adb_siblings_variety(const adb_siblings_t *s)
+{
+    float all[ADB_PROFILE_BINS] = { 0 }, sum = 0, bins = 0;
+
+    adb_trie_each_child(s->trie, s->parent, child)
+    {
+        if (adb_is_likely_value(child)) {
+            adb_profile_add(s, child, 0, all);
+        }
+    }
+
+    for (int i = 0; i < ADB_PROFILE_BINS; i++) {
+        bins += all[i] > 0 ? 1.0f : 0.0f;
+    }
+
+    adb_trie_each_child(s->trie, s->parent, child)
+    {
+        float own[ADB_PROFILE_BINS] = { 0 };
+        float share = (float) child->pass.requests / (float) s->pooled;
+
+        if (!adb_is_likely_value(child) || child->pass.requests == 0) {
+            continue;
+        }
+
+        adb_profile_add(s, child, 0, own);
+
+        for (int i = 0; i < ADB_PROFILE_BINS; i++) {
+            float expected = all[i] * share, gap = own[i] - expected;
+
+            sum += all[i] > 0 ? gap * gap / expected : 0;
+        }
+    }
+
+    return bins > 1 ? sum / ((bins - 1) * (float) (s->all.strangers - 1)) : -1;
+}
+
+
+/* The evidence of sheer number, for values that have all been seen before. */
+static float
+adb_crowd_evidence(const adb_siblings_t *s)
+{
+    float strangers = (float) s->all.strangers, variety;
+
+    if (s->all.strangers <= ADB_ALIKE_MAX
+        || s->all.strangers * 4 < s->all.words * 3)
+    {
+        return 0;
+    }
+
+    variety = adb_siblings_variety(s);
+
+    if (variety >= 0) {
+        return variety < 1.5f ? 2.0f * strangers : 0;
+    }
+
+    if (adb_habits_use_known_routes(s->habits)) {
+        return 2.0f * strangers;
+    }
+
+    return 5.0f * adb_max(strangers - ADB_LEAVES_MAX, 0);
 }
 
 
 float
 adb_siblings_evidence(const adb_siblings_t *s)
 {
-    float words = (float) s->words;
-    float novelty = adb_clamp(((float) s->once / words - 0.15f) / 0.35f, 0, 1);
+    float words = (float) s->all.words;
+    float fresh =
+        (float) s->once
+        / (adb_siblings_are_mixed(s) ? (float) s->all.strangers : words);
+    float novelty = adb_clamp((fresh - 0.15f) / 0.35f, 0, 1);
     float odds = 0;
 
     /* Even a parameter with favourites shows this many values. */
@@ -426,11 +458,7 @@ adb_siblings_evidence(const adb_siblings_t *s)
         }
     }
 
-    if (s->strangers > ADB_ROUTES_MAX && s->strangers * 4 >= s->words * 3) {
-        odds += 2.0f * (float) (s->strangers - ADB_ROUTES_MAX);
-    }
-
-    return odds - 1.5f * adb_max(expected - words, 0);
+    return odds + adb_crowd_evidence(s) - 1.5f * adb_max(expected - words, 0);
 }
 
 
@@ -438,38 +466,91 @@ adb_siblings_evidence(const adb_siblings_t *s)
 static bool
 adb_stands_out(const adb_siblings_t *s, const adb_node_t *child)
 {
-    return s->parent->parent == ADB_ROOT && child->pass.requests >= 5
-           && s->twice * 20 <= s->once;
+    uint64_t company = 0; /* those that go on to the same known words */
+
+    if (s->parent->parent != ADB_ROOT || child->pass.requests < 5
+        || (s->rare.words - s->once) * 20 > s->once || s->pooled == 0)
+    {
+        return false;
+    }
+
+    adb_trie_each_child(s->trie, child, next)
+    {
+        uint64_t key = adb_turn_key(s->habits, next);
+
+        company +=
+            key > ADB_TURN_VALUE ? s->turns[adb_turn_index(s, key)].voters : 0;
+    }
+
+    return company * 4 < s->voters;
+}
+
+
+static bool
+adb_spare_known(const adb_siblings_t *s, const adb_node_t *child,
+                adb_gloss_t gloss)
+{
+    adb_likeness_t likeness = adb_likeness(s, child);
+    uint64_t       requests = child->pass.requests;
+    bool           busy = requests > 2;
+    bool           reserved = child->shape == ADB_SHAPE_RESERVED;
+    bool was_value = gloss.was[ADB_ROLE_VALUE] > gloss.was[ADB_ROLE_ROUTE];
+
+    /* The parameter is the exception here, among many routes. */
+    bool outnumbered = s->all.known >= 5 && s->known_requests >= 2 * s->pooled;
+
+    if (likeness.strays
+        || (outnumbered && (busy || !adb_values_are_known_words(s))))
+    {
+        return true;
+    }
+
+    if (likeness.shares) {
+        return reserved && !was_value && !adb_values_are_known_words(s);
+    }
+
+    if (busy && adb_siblings_are_mixed(s)) {
+        return true;
+    }
+
+    if (adb_values_are_known_words(s)) {
+        return likeness.differs
+                   ? (busy || !was_value) && s->pooled >= 20
+                   : !was_value
+                         && (adb_stands_out(s, child)
+                             || (busy && reserved && child->children == 0));
+    }
+
+    return !was_value
+           && (likeness.differs || reserved || adb_stands_out(s, child)
+               || (child->children == 0
+                   && (s->pooled < 40
+                       || (busy && requests * 100 >= s->pooled))));
 }
 
 
 bool
 adb_siblings_spare(const adb_siblings_t *s, const adb_node_t *child)
 {
-    const adb_habits_t *habits = s->habits;
-    adb_gloss_t         gloss = adb_glossary_read(habits, child);
-    adb_likeness_t      likeness = adb_likeness(s, child);
-    uint64_t            requests = child->pass.requests;
+    adb_gloss_t    gloss = adb_habits_gloss(s->habits, child);
+    uint64_t       requests = child->pass.requests;
+    adb_likeness_t likeness;
 
-    if (gloss.was[ADB_ROLE_VALUE] > gloss.was[ADB_ROLE_ROUTE]) {
+    if (adb_shape_is_route(child->shape) || gloss.was[ADB_ROLE_ROUTE]) {
+        return adb_spare_known(s, child, gloss);
+    }
+
+    if (gloss.was[ADB_ROLE_VALUE]) {
         return false;
     }
 
+    likeness = adb_likeness(s, child);
+
     if (child->shape == ADB_SHAPE_FILE) {
-        return s->files * 10 <= s->words && (requests > 2 || likeness.differs);
+        return s->files * 10 <= s->all.words + s->pooled / 10
+               && (requests > 2 || likeness.differs);
     }
 
-    if (!adb_shape_is_route(child->shape) && !gloss.was[ADB_ROLE_ROUTE]) {
-        return likeness.differs ? requests >= 8 && s->pooled >= 2 * requests
-                                : !likeness.shares && adb_stands_out(s, child);
-    }
-
-    /* Where values are ordinary words, a known one proves nothing. */
-    if (s->known > 8 || habits->shapes[ADB_ROLE_VALUE][ADB_SHAPE_KNOWN] > 8) {
-        return (likeness.differs && requests > 2)
-               || (!likeness.shares && adb_stands_out(s, child));
-    }
-
-    return likeness.differs || child->shape == ADB_SHAPE_RESERVED
-           || (child->children == 0 && (requests > 2 || s->words < 20));
+    return adb_stands_out(s, child)
+           || (likeness.differs && requests >= 8 && s->pooled >= 2 * requests);
 }

@@ -15,7 +15,7 @@
 #define ADB_RANKS      128
 #define ADB_RANK_FIRST 64 /* added to the rank of what was asked for */
 
-#define ADB_STORED_FLAGS (ADB_NODE_VISITED - 1)
+#define ADB_STORED_FLAGS 0xff
 
 /* No node takes fewer bytes. */
 #define ADB_RECORD_MIN 12

@@ -20,9 +20,6 @@
 /* One fold of a live trie merges about this many nodes at most. */
 #define ADB_FOLD_BUDGET 10000
 
-/* A node that met its limit keeps routes up to this fraction of it. */
-#define ADB_SPARED_SHARE 16
-
 #define ADB_GLOSSARY_MAX ((size_t) 1 << 20)
 
 typedef struct {
@@ -78,10 +75,13 @@ adb_fold_ids(adb_trie_t *trie, adb_node_t *parent)
 }
 
 
-/* Folds the surveyed words, less those that it spares. */
+/*
+ * Folds the surveyed words, less those that are spared. A live trie has no
+ * habits to judge known words by, and leaves them all.
+ */
 static void
-adb_fold_words(adb_trie_t *trie, adb_node_t *parent, const adb_siblings_t *s,
-               adb_habits_t *habits, size_t budget)
+adb_fold_words(adb_trie_t *trie, const adb_siblings_t *s, adb_node_t *parent,
+               adb_habits_t *habits, bool live)
 {
     size_t merged = 0;
 
@@ -89,14 +89,19 @@ adb_fold_words(adb_trie_t *trie, adb_node_t *parent, const adb_siblings_t *s,
 
     adb_trie_each_child(trie, parent, child)
     {
-        if (adb_node_is_open_word(child) && adb_siblings_spare(s, child)) {
-            child->flags |= ADB_NODE_SPARED;
-        }
+        bool doomed = adb_node_is_open_word(child)
+                      && !(live && adb_shape_is_route(child->shape))
+                      && !adb_siblings_spare(s, child);
+
+        child->flags &= ~ADB_NODE_DOOMED;
+        child->flags |= doomed ? ADB_NODE_DOOMED : 0;
     }
 
     adb_trie_each_child(trie, parent, child)
     {
-        if (adb_node_is_open_word(child) && merged < budget) {
+        if (child->flags & ADB_NODE_DOOMED && adb_node_is_open_word(child)
+            && (!live || merged < ADB_FOLD_BUDGET))
+        {
             adb_habits_learn(habits, child, ADB_ROLE_VALUE);
             merged += adb_trie_fold(trie, child);
         }
@@ -112,22 +117,23 @@ adb_fold_to_limit(adb_trie_t *trie, adb_node_t *parent, uint32_t limit)
 {
     adb_habits_t   habits = { 0 };
     adb_siblings_t s;
-    uint32_t       spared = 0;
+    size_t         merged = 0;
 
     adb_siblings_survey(&s, trie, &habits, parent);
-    adb_fold_words(trie, parent, &s, &habits, ADB_FOLD_BUDGET);
+    adb_fold_words(trie, &s, parent, &habits, true);
 
-    adb_trie_each_child(trie, parent, child)
-    {
-        if (child->flags & ADB_NODE_SPARED && child->shape != ADB_SHAPE_STAR
-            && !(child->flags & ADB_NODE_PINNED)
-            && ++spared > limit / ADB_SPARED_SHARE)
-        {
-            adb_trie_fold(trie, child);
-        }
+    if (parent->children - (parent->star != ADB_NO_NODE) <= limit / 4) {
+        return;
     }
 
     parent->flags |= ADB_NODE_FULL;
+
+    adb_trie_each_child(trie, parent, child)
+    {
+        if (adb_node_is_open_word(child) && merged < ADB_FOLD_BUDGET) {
+            merged += adb_trie_fold(trie, child);
+        }
+    }
 }
 
 
@@ -136,8 +142,7 @@ adb_mine_admit(adb_trie_t *trie, adb_node_t *parent, adb_shape_t shape,
                uint32_t limit)
 {
     if (parent->flags & ADB_NODE_FULL) {
-        return adb_shape_is_route(shape)
-               && parent->children <= limit / ADB_SPARED_SHARE;
+        return false;
     }
 
     if (adb_shape_is_id(shape)) {
@@ -178,12 +183,12 @@ adb_mine_review(adb_trie_t *trie, adb_node_t *node)
     node->reviewed = 64 - __builtin_clzll(node->pass.requests) - 7;
     adb_siblings_survey(&s, trie, &habits, node);
 
-    if (s.words
+    if (s.all.words
         && (node->flags & ADB_NODE_FOLDS_WORDS
             || adb_siblings_prior(&s) + adb_siblings_evidence(&s)
                    >= ADB_CERTAIN))
     {
-        adb_fold_words(trie, node, &s, &habits, ADB_FOLD_BUDGET);
+        adb_fold_words(trie, &s, node, &habits, true);
     }
 }
 
@@ -272,7 +277,7 @@ adb_settle_words(adb_miner_t *m, adb_node_t *node)
     adb_siblings_survey(&s, m->trie, &m->habits, node);
 
     if (!(node->flags & ADB_NODE_FOLDS_WORDS)) {
-        if (s.words == 0) {
+        if (s.all.words == 0) {
             return true;
         }
 
@@ -282,8 +287,8 @@ adb_settle_words(adb_miner_t *m, adb_node_t *node)
             /* Recurring strangers may yet turn up as values elsewhere. */
             if (m->margin > 0
                 && (evidence > -adb_min(m->margin, 3)
-                    || (m->margin > 3 && s.strangers * 2 > s.words
-                        && s.words > 3)))
+                    || (m->margin > 3 && s.all.strangers * 2 > s.all.words
+                        && s.all.words > 3)))
             {
                 return false;
             }
@@ -293,7 +298,12 @@ adb_settle_words(adb_miner_t *m, adb_node_t *node)
         }
     }
 
-    adb_fold_words(m->trie, node, &s, &m->habits, SIZE_MAX);
+    /* With only known words left, wait for the origin to show its habits. */
+    if (s.all.words && s.all.strangers == 0 && m->margin > 5) {
+        return false;
+    }
+
+    adb_fold_words(m->trie, &s, node, &m->habits, false);
     m->habits.word_parameters++;
 
     return true;

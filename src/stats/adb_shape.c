@@ -222,7 +222,7 @@ adb_id_shape(adb_str_t stem, const adb_anatomy_t *a)
         return ADB_SHAPE_STAR;
     }
 
-    if (a->hex && a->digits && a->parts == 1 && stem.len >= 6) {
+    if (a->hex && a->parts == 1 && stem.len >= (a->digits ? 6 : 7)) {
         return ADB_SHAPE_TOKEN;
     }
 
@@ -305,7 +305,9 @@ adb_shape_of(adb_str_t segment)
 
     if (stem.len < segment.len) {
         /* "main.3f2a9c1b8d7e6f5a.js" is a file, whatever else it holds. */
-        return shape != ADB_SHAPE_COUNT && (a.parts == 1 || a.hex || !a.words)
+        return shape != ADB_SHAPE_COUNT
+                       && (a.hex || !a.words
+                           || (a.parts == 1 && shape == ADB_SHAPE_STAR))
                    ? shape
                    : adb_file_shape(segment, &a);
     }

@@ -41,13 +41,15 @@ enum {
     ADB_NODE_FOLDS_NUMBERS = 0x01,
     ADB_NODE_FOLDS_TOKENS = 0x02,
     ADB_NODE_FOLDS_WORDS = 0x04, /* all but known ones */
-    ADB_NODE_FULL = 0x08,        /* and most of those: it met the limit */
+    ADB_NODE_FULL = 0x08,        /* all: it met the limit on children */
 
-    ADB_NODE_PINNED = 0x10,  /* by the operator: never folds */
-    ADB_NODE_SPARED = 0x20,  /* stayed when its siblings folded */
-    ADB_NODE_LOSSY = 0x40,   /* has lost a child to its "other" */
-    ADB_NODE_UNSURE = 0x80,  /* its subtree's counts are lower bounds */
-    ADB_NODE_VISITED = 0x100 /* a mark for the length of one pass over it */
+    ADB_NODE_PINNED = 0x10, /* by the operator: never folds */
+    ADB_NODE_LOSSY = 0x20,  /* has lost a child to its "other" */
+    ADB_NODE_UNSURE = 0x40, /* its subtree's counts are lower bounds */
+
+    /* Marks that last for one operation: */
+    ADB_NODE_VISITED = 0x100,
+    ADB_NODE_DOOMED = 0x200
 };
 
 typedef enum {

@@ -21,11 +21,12 @@ static const adb_word_t adb_reserved_words[] = {
 };
 
 static const adb_word_t adb_extensions[] = {
-    "asp", "aspx", "atom", "avif", "bmp", "cgi", "cjs", "css", "csv", "eot",
-    "gif", "go", "gz", "htm", "html", "ico", "jpeg", "jpg", "js", "json", "jsp",
-    "map", "md", "mjs", "mp3", "mp4", "otf", "pdf", "php", "png", "py", "rss",
-    "svg", "swf", "ts", "ttf", "txt", "wasm", "webm", "webp", "woff", "woff2",
-    "xml", "yaml", "yml", "zip",
+    "apk", "asp", "aspx", "atom", "avif", "bin", "bmp", "cgi", "cjs", "css",
+    "csv", "dat", "deb", "docx", "eot", "exe", "gif", "go", "gz", "htm", "html",
+    "ico", "jpeg", "jpg", "js", "json", "jsp", "less", "m3u8", "map", "md",
+    "mjs", "mp3", "mp4", "ogg", "otf", "pdf", "php", "png", "py", "rpm", "rss",
+    "scss", "sh", "svg", "swf", "tar", "tgz", "ts", "ttf", "txt", "wasm", "wav",
+    "webm", "webp", "woff", "woff2", "xlsx", "xml", "yaml", "yml", "zip",
 };
 
 /* Nouns are in the singular. */
