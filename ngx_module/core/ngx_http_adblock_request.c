@@ -50,6 +50,7 @@ ngx_http_adblock_field_slot(adb_request_fields_t *fields, adb_str_t name)
            : ngx_http_adblock_is("referer")        ? &fields->referer
            : ngx_http_adblock_is("origin")         ? &fields->origin
            : ngx_http_adblock_is("sec-fetch-dest") ? &fields->sec_fetch_dest
+           : ngx_http_adblock_is("sec-fetch-site") ? &fields->sec_fetch_site
            : ngx_http_adblock_is("upgrade")        ? &fields->upgrade
            : ngx_http_adblock_is("content-type")   ? &fields->content_type
                                                    : NULL;

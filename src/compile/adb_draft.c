@@ -233,6 +233,11 @@ identify(const adb_rule_t *rule)
         without |= ADB_RULE_HASH_NO_TYPES;
     }
 
+    /* A line of a hosts file has no badfilter form but "||host^". */
+    if (rule->form == ADB_FORM_EXACT_HOST) {
+        rest.form = ADB_FORM_HOST;
+    }
+
     if (rule->form != ADB_FORM_REGEX) {
         rest.pattern = ADB_STR("");
     }

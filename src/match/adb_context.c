@@ -21,7 +21,7 @@ adb_context_begin(adb_context_t *context, const adb_request_t *request,
 {
     context->request = request;
     context->lists = lists;
-    context->party = ADB_PARTY_UNTOLD;
+    context->party = request->party;
     context->host.host = request->url.host;
     context->host.count = 0;
     context->host.hashed = false;
@@ -297,7 +297,7 @@ party_admits(adb_context_t *context, uint32_t flags)
     bool                 first = adb_context_party(context) == ADB_PARTY_FIRST;
     bool                 same_host = request->has_page
                                          ? adb_str_eq(request->url.host, request->page.host)
-                                         : first;
+                                         : first && adb_party_is_guessed(request);
     uint32_t             unmet =
         (first ? ADB_RULE_THIRD_PARTY : ADB_RULE_FIRST_PARTY)
         | (same_host ? ADB_RULE_STRICT_THIRD : ADB_RULE_STRICT_FIRST);

@@ -29,12 +29,6 @@ typedef struct {
     uint64_t  hashes[ADB_MAX_LABELS];
 } adb_suffixes_t;
 
-typedef enum {
-    ADB_PARTY_UNTOLD,
-    ADB_PARTY_FIRST,
-    ADB_PARTY_THIRD
-} adb_party_t;
-
 typedef struct {
     const adb_image_t *image;
     adb_sites_t       *sites;

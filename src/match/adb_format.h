@@ -295,12 +295,20 @@ adb_filter_bits(uint64_t hash)
 }
 
 
-static inline bool
-adb_filter_admits(const adb_table_t *table, uint64_t hash)
+/* The lowest bit tells whether the filter admits `hash`. */
+static inline uint32_t
+adb_filter_test(const adb_table_t *table, uint64_t hash)
 {
     uint32_t word = table->filter[hash >> table->filter_shift];
 
-    return word >> (hash >> 32 & 31) & word >> (hash >> 37 & 31) & 1;
+    return word >> (hash >> 32 & 31) & word >> (hash >> 37 & 31);
+}
+
+
+static inline bool
+adb_filter_admits(const adb_table_t *table, uint64_t hash)
+{
+    return adb_filter_test(table, hash) & 1;
 }
 
 

@@ -33,24 +33,45 @@ adb_subject_set(adb_subject_t *subject, const adb_url_t *url)
 }
 
 
+/* Of the `starts` in a block, those at which `words` admits either key. */
+static ALWAYS_INLINE uint64_t
+probe_block(const char *folded, uint64_t starts, const adb_table_t *words)
+{
+    uint64_t admitted = 0;
+
+    for (; starts; starts &= starts - 1) {
+        unsigned at = (unsigned) __builtin_ctzll(starts);
+        uint64_t window = adb_window(folded + at);
+        uint32_t either =
+            adb_filter_test(words, adb_number_hash(window))
+            | adb_filter_test(words, adb_word_hash(adb_window_word(window)));
+
+        admitted |= (uint64_t) (either & 1) << at;
+    }
+
+    return admitted;
+}
+
+
 static ALWAYS_INLINE size_t
-probe_words(const adb_subject_t *subject, adb_table_t words, adb_hit_t *hits)
+probe_words(adb_subject_t *subject, adb_table_t words, adb_hit_t *hits)
 {
     size_t count = 0, len = subject->len;
 
     for (size_t block = 0; block < len; block += ADB_SCAN_BLOCK) {
-        uint64_t starts = subject->starts[block / ADB_SCAN_BLOCK];
+        uint64_t admitted =
+            probe_block(subject->folded + block,
+                        subject->starts[block / ADB_SCAN_BLOCK], &words);
 
-        for (; starts; starts &= starts - 1) {
-            size_t   at = block + (size_t) __builtin_ctzll(starts);
+        for (; admitted; admitted &= admitted - 1) {
+            size_t   at = block + (size_t) __builtin_ctzll(admitted);
             uint64_t window = adb_window(subject->folded + at);
-            uint64_t word = adb_window_word(window);
 
             hits[count] = (adb_hit_t) (2 * at);
             count += adb_filter_admits(&words, adb_number_hash(window));
-
             hits[count] = (adb_hit_t) (2 * at + ADB_HIT_WORD);
-            count += adb_filter_admits(&words, adb_word_hash(word));
+            count += adb_filter_admits(&words,
+                                       adb_word_hash(adb_window_word(window)));
         }
     }
 

@@ -143,7 +143,8 @@ find_exception(adb_matcher_t *matcher, const adb_found_t *rule,
 static bool
 is_guess(const adb_matcher_t *matcher, const adb_found_t *found)
 {
-    return !matcher->context.request->has_page && has(found, ADB_PARTY_FLAGS);
+    return adb_party_is_guessed(matcher->context.request)
+           && has(found, ADB_PARTY_FLAGS);
 }
 
 

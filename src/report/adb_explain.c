@@ -136,7 +136,8 @@ describe_request(adb_matcher_t *matcher, const adb_request_t *request)
         request->has_page ? adb_json_text(request->page.text) : json_null(),
         "type", adb_type_name(request->type), "method",
         adb_method_name(request->method), "party", first ? "first" : "third",
-        "party_guessed", !request->has_page, "tunnel", request->tunnel);
+        "party_guessed", adb_party_is_guessed(request), "tunnel",
+        request->tunnel);
 }
 
 

@@ -205,6 +205,24 @@ page_by_fields(adb_url_t *page, const adb_request_fields_t *fields, char *buf)
 }
 
 
+/* A page that withholds its address still lets Sec-Fetch-Site through. */
+static void
+heed_fetch_site(adb_request_t *request, adb_str_t site, char *buf)
+{
+    if (adb_str_eq_nocase(site, ADB_STR("same-origin"))) {
+        request->has_page =
+            adb_url_assemble(&request->page, request->url.scheme,
+                             request->url.authority, ADB_STR(""), buf);
+
+    } else if (adb_str_eq_nocase(site, ADB_STR("same-site"))) {
+        request->party = ADB_PARTY_FIRST;
+
+    } else if (adb_str_eq_nocase(site, ADB_STR("cross-site"))) {
+        request->party = ADB_PARTY_THIRD;
+    }
+}
+
+
 void
 adb_request_describe(adb_request_t *request, const adb_request_fields_t *fields,
                      char *buf)
@@ -213,6 +231,7 @@ adb_request_describe(adb_request_t *request, const adb_request_fields_t *fields,
     request->method = adb_method_find(fields->method);
     request->tunnel = false;
     request->cautious = false;
+    request->party = ADB_PARTY_UNTOLD;
 
     if (request->type == ADB_TYPE_DOCUMENT) {
         request->page = request->url;
@@ -220,6 +239,10 @@ adb_request_describe(adb_request_t *request, const adb_request_fields_t *fields,
 
     } else {
         request->has_page = page_by_fields(&request->page, fields, buf);
+    }
+
+    if (!request->has_page) {
+        heed_fetch_site(request, fields->sec_fetch_site, buf);
     }
 }
 
@@ -232,6 +255,7 @@ adb_request_describe_tunnel(adb_request_t *request)
     request->has_page = false;
     request->tunnel = true;
     request->cautious = false;
+    request->party = ADB_PARTY_UNTOLD;
 }
 
 
@@ -307,6 +331,7 @@ adb_request_parse(adb_request_t *request, const adb_question_t *question,
                                            : ADB_METHOD_UNKNOWN;
     request->tunnel = false;
     request->cautious = false;
+    request->party = ADB_PARTY_UNTOLD;
 
     if (request->type == ADB_TYPE_DOCUMENT) {
         request->page = *url;

@@ -46,21 +46,38 @@ typedef enum {
 } adb_method_t;
 
 
+typedef enum {
+    ADB_PARTY_UNTOLD,
+    ADB_PARTY_FIRST,
+    ADB_PARTY_THIRD
+} adb_party_t;
+
+
 typedef struct {
     adb_url_t    url;
     adb_url_t    page; /* meaningful only with has_page */
     adb_type_t   type;
     adb_method_t method;
+    adb_party_t  party; /* what the browser tells in place of a page */
     bool         has_page;
     bool         tunnel;   /* a CONNECT: only the host and port are known */
     bool         cautious; /* the caller's: an unknown page is first-party */
 } adb_request_t;
 
 
+/* Whether neither a page nor the browser has told the party. */
+static inline bool
+adb_party_is_guessed(const adb_request_t *request)
+{
+    return !request->has_page && request->party == ADB_PARTY_UNTOLD;
+}
+
+
 /* The values of the header fields that describe a request; empty if absent. */
 typedef struct {
     adb_str_t method;
     adb_str_t sec_fetch_dest;
+    adb_str_t sec_fetch_site;
     adb_str_t accept;
     adb_str_t origin;
     adb_str_t referer;
