@@ -70,6 +70,18 @@ adb_unescape_value(adb_str_t value, uint8_t plus, char *out, bool *ascii)
     const char *p = value.data, *end = p + value.len;
 
     while (p < end) {
+        /* An ideograph is three escapes, and most of what is escaped. */
+
+        if (*p == '%' && end - p >= 9 && p[3] == '%' && p[6] == '%'
+            && adb_unescape_hex(p + 1, to) && adb_unescape_hex(p + 4, to + 1)
+            && adb_unescape_hex(p + 7, to + 2))
+        {
+            all |= to[0] | to[1] | to[2];
+            to += 3;
+            p += 9;
+            continue;
+        }
+
         if (*p == '%' || *p == '\\' || (uint8_t) *p >= 0x80) {
             *to = adb_unescape_byte(&p, end, plus);
             all |= *to++;
