@@ -311,7 +311,7 @@ ngx_http_adblock_stats_begin(ngx_http_request_t *r, ngx_http_adblock_ctx_t *ctx)
     ngx_http_adblock_open_t open = { r, ctx, NULL, worker.flushes };
     ngx_http_cleanup_t     *cleanup;
 
-    if (scf->zone == NULL || worker.batch == NULL) {
+    if (scf->off || scf->zone == NULL || worker.batch == NULL) {
         return;
     }
 

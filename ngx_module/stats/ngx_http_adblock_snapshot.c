@@ -89,7 +89,7 @@ ngx_http_adblock_snapshot_load(ngx_http_adblock_stats_conf_t *scf,
         ngx_http_adblock_snapshot_read(scf, log);
     }
 
-    zone->loaded = 1;
+    zone->loaded = !scf->off; /* so that the next zone reads the snapshot */
     ngx_http_adblock_zone_unlock(zone);
 }
 

@@ -10,7 +10,6 @@
 
 
 static ngx_int_t ngx_http_adblock_report_route(ngx_http_adblock_call_t *call);
-static ngx_int_t ngx_http_adblock_zone_route(ngx_http_adblock_call_t *call);
 static ngx_int_t ngx_http_adblock_reset_route(ngx_http_adblock_call_t *call);
 
 
@@ -24,7 +23,7 @@ const ngx_http_adblock_route_t ngx_http_adblock_stats_routes[] = {
     { NGX_HTTP_GET, "/api/top/*", ngx_http_adblock_report_route },
     { NGX_HTTP_GET, "/api/hits", ngx_http_adblock_report_route },
     { NGX_HTTP_GET, "/api/recent", ngx_http_adblock_report_route },
-    { NGX_HTTP_GET, "/api/zone", ngx_http_adblock_zone_route },
+    { NGX_HTTP_GET, "/api/zone", ngx_http_adblock_report_route },
     { NGX_HTTP_POST, "/api/reset", ngx_http_adblock_reset_route },
     { 0, NULL, NULL }
 };
@@ -41,6 +40,16 @@ static const struct {
 static const adb_stats_source_t *ngx_http_adblock_fleet;
 
 
+static void
+ngx_http_adblock_zone_figures(const ngx_http_adblock_zone_t *zone,
+                              adb_figures_t                 *figures)
+{
+    adb_stats_figures(zone->stats, figures);
+    figures->used += zone->size - figures->size;
+    figures->size = zone->size;
+}
+
+
 void
 ngx_http_adblock_stats_figures(adb_figures_t *figures)
 {
@@ -50,9 +59,7 @@ ngx_http_adblock_stats_figures(adb_figures_t *figures)
 
     if (scf) {
         ngx_http_adblock_stats_flush();
-        adb_stats_figures(scf->zone->stats, figures);
-        figures->used += scf->zone->size - figures->size;
-        figures->size = scf->zone->size;
+        ngx_http_adblock_zone_figures(scf->zone, figures);
     }
 }
 
@@ -124,16 +131,45 @@ ngx_http_adblock_source_unlock(const adb_stats_source_t *source)
 
 
 static json_t *
+ngx_http_adblock_zone_report(ngx_http_adblock_stats_conf_t *scf)
+{
+    ngx_http_adblock_zone_t *zone = scf->zone;
+    adb_figures_t            f;
+    adb_error_t              err;
+    json_int_t               saved;
+
+    ngx_http_adblock_zone_lock(zone);
+    ngx_http_adblock_zone_figures(zone, &f);
+    saved = zone->saved;
+    err = zone->save_error.text[0] ? zone->save_error : zone->load_error;
+    ngx_http_adblock_zone_unlock(zone);
+
+    return json_pack(
+        "{sb sI sI sI sI sI sI sI s{sb so so}}", "counting", !scf->off, "size",
+        (json_int_t) f.size, "used", (json_int_t) f.used, "nodes",
+        (json_int_t) f.nodes, "capacity", (json_int_t) f.capacity, "evictions",
+        (json_int_t) f.evictions, "repairs", (json_int_t) f.repairs, "unlisted",
+        (json_int_t) f.unlisted, "snapshot", "enabled", scf->snapshot.len > 0,
+        "saved", saved ? json_integer(saved) : json_null(), "error",
+        adb_json_text_or_null(adb_cstr(err.text)));
+}
+
+
+static json_t *
 ngx_http_adblock_make_report(adb_report_t *report, adb_str_t path)
 {
-    adb_stats_source_t node = { ngx_http_adblock_source_lock,
-                                ngx_http_adblock_source_unlock,
-                                ngx_http_adblock_stats_conf(ngx_cycle)->zone };
+    ngx_http_adblock_stats_conf_t *scf = ngx_http_adblock_stats_conf(ngx_cycle);
+    adb_stats_source_t             node = { ngx_http_adblock_source_lock,
+                                            ngx_http_adblock_source_unlock, scf->zone };
 
+    path = adb_str_skip(path, strlen(NGX_HTTP_ADBLOCK_API_PREFIX));
     report->now = ngx_time();
+    report->failure = ADB_REPORT_NO_MEMORY;
+    adb_error_set(&report->err, false, "out of memory");
 
-    return adb_report(report, &node, ngx_http_adblock_fleet,
-                      adb_str_skip(path, strlen(NGX_HTTP_ADBLOCK_API_PREFIX)));
+    return adb_str_eq(path, ADB_STR("zone"))
+               ? ngx_http_adblock_zone_report(scf)
+               : adb_report(report, &node, ngx_http_adblock_fleet, path);
 }
 
 
@@ -231,49 +267,6 @@ ngx_http_adblock_report_route(ngx_http_adblock_call_t *call)
     ngx_http_adblock_stats_flush();
 
     return ngx_http_adblock_api_defer(call, ngx_http_adblock_report_work, NULL);
-}
-
-
-/* In a thread. call->data is the figures. */
-static ngx_int_t
-ngx_http_adblock_zone_work(ngx_http_adblock_call_t *call)
-{
-    ngx_http_adblock_stats_conf_t *scf = ngx_http_adblock_stats_conf(ngx_cycle);
-    ngx_http_adblock_zone_t       *zone = scf->zone;
-    const adb_figures_t           *f = call->data;
-    adb_error_t                    err;
-    json_int_t                     saved;
-
-    ngx_http_adblock_zone_lock(zone);
-    saved = zone->saved;
-    err = zone->save_error.text[0] ? zone->save_error : zone->load_error;
-    ngx_http_adblock_zone_unlock(zone);
-
-    return ngx_http_adblock_api_reply(
-        call,
-        json_pack("{sI sI sI sI sI sI sI s{sb so so}}", "size",
-                  (json_int_t) f->size, "used", (json_int_t) f->used, "nodes",
-                  (json_int_t) f->nodes, "capacity", (json_int_t) f->capacity,
-                  "evictions", (json_int_t) f->evictions, "repairs",
-                  (json_int_t) f->repairs, "unlisted", (json_int_t) f->unlisted,
-                  "snapshot", "enabled", scf->snapshot.len > 0, "saved",
-                  saved ? json_integer(saved) : json_null(), "error",
-                  adb_json_text_or_null(adb_cstr(err.text))));
-}
-
-
-static ngx_int_t
-ngx_http_adblock_zone_route(ngx_http_adblock_call_t *call)
-{
-    call->data = ngx_palloc(call->request->pool, sizeof(adb_figures_t));
-
-    if (call->data == NULL) {
-        return NGX_ERROR;
-    }
-
-    ngx_http_adblock_stats_figures(call->data);
-
-    return ngx_http_adblock_api_defer(call, ngx_http_adblock_zone_work, NULL);
 }
 
 

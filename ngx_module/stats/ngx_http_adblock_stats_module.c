@@ -143,7 +143,7 @@ ngx_http_adblock_stats_option(ngx_http_adblock_stats_conf_t *scf,
 }
 
 
-/* adblock_stats [SIZE] [recent=N|off] [children=N] [save=TIME] */
+/* adblock_stats off | [SIZE] [recent=N|off] [children=N] [save=TIME] */
 static char *
 ngx_http_adblock_stats(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 {
@@ -156,7 +156,16 @@ ngx_http_adblock_stats(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
         return "is duplicate";
     }
 
-    scf->configured = scf->required = 1;
+    scf->configured = 1;
+
+    if (cf->args->nelts == 2 && ngx_strcmp(value[1].data, "off") == 0) {
+        scf->off = 1;
+        scf->size = 0;
+        scf->recent = 0;
+        return NGX_CONF_OK;
+    }
+
+    scf->required = 1;
 
     if (size > 0) {
         scf->size = size;
@@ -352,7 +361,8 @@ ngx_http_adblock_stats_postconfiguration(ngx_conf_t *cf)
 {
     ngx_http_adblock_stats_conf_t *scf =
         ngx_http_conf_get_module_main_conf(cf, ngx_http_adblock_stats_module);
-    ngx_int_t rc = ngx_http_adblock_stats_init_saving(cf, scf);
+    ngx_int_t rc =
+        scf->off ? NGX_DECLINED : ngx_http_adblock_stats_init_saving(cf, scf);
 
     if (rc == NGX_ERROR) {
         return NGX_ERROR;
@@ -383,7 +393,7 @@ ngx_http_adblock_stats_init_module(ngx_cycle_t *cycle)
 {
     ngx_http_adblock_stats_conf_t *scf = ngx_http_adblock_stats_conf(cycle);
 
-    if (scf) {
+    if (scf && !scf->off) {
         ngx_http_adblock_zone_inherit(cycle, scf->zone);
     }
 

@@ -44,6 +44,7 @@ typedef struct {
 typedef struct {
     ngx_flag_t required;
     ngx_flag_t configured; /* "adblock_stats" was seen */
+    ngx_flag_t off;        /* there may be a zone, but nothing is counted */
     size_t     size;
     ngx_int_t  recent;
     time_t     save_interval;
@@ -60,7 +61,7 @@ typedef struct {
     ngx_str_t          lock_file;
     ngx_thread_pool_t *threads;
 
-    /* NULL when nothing is counted. */
+    /* NULL when nothing could read them. */
     ngx_http_adblock_zone_t  *zone;
     ngx_http_adblock_relay_t *relay;
 } ngx_http_adblock_stats_conf_t;

@@ -103,7 +103,7 @@ ngx_int_t
 ngx_http_adblock_stats_add_zones(ngx_conf_t                    *cf,
                                  ngx_http_adblock_stats_conf_t *scf)
 {
-    uint64_t hash = scf->layout.recent;
+    uint64_t hash = scf->off ? UINT64_MAX : scf->layout.recent;
     size_t least = ngx_http_adblock_zone_size(adb_layout_minimum(&scf->layout));
     ngx_str_t name = { sizeof(NGX_HTTP_ADBLOCK_ZONE_NAME) + 16, NULL };
 

@@ -20,6 +20,9 @@
 
 #define ADB_PROFILE_BINS 16
 
+/* The requests that set a path apart from a scanner's. */
+#define ADB_HEAVY 5
+
 /* Against an origin's first parameter, where nothing suggests one. */
 #define ADB_FIRST_DOUBT 8.0f
 
@@ -464,11 +467,11 @@ adb_siblings_evidence(const adb_siblings_t *s)
 
 /* A heavy row at the top of a site, among the one-off paths of a scanner. */
 static bool
-adb_stands_out(const adb_siblings_t *s, const adb_node_t *child)
+adb_stands_out(const adb_siblings_t *s, const adb_node_t *child, uint64_t heavy)
 {
     uint64_t company = 0; /* those that go on to the same known words */
 
-    if (s->parent->parent != ADB_ROOT || child->pass.requests < 5
+    if (s->parent->parent != ADB_ROOT || child->pass.requests < heavy
         || (s->rare.words - s->once) * 20 > s->once || s->pooled == 0)
     {
         return false;
@@ -517,12 +520,13 @@ adb_spare_known(const adb_siblings_t *s, const adb_node_t *child,
         return likeness.differs
                    ? (busy || !was_value) && s->pooled >= 20
                    : !was_value
-                         && (adb_stands_out(s, child)
+                         && (adb_stands_out(s, child, ADB_HEAVY)
                              || (busy && reserved && child->children == 0));
     }
 
     return !was_value
-           && (likeness.differs || reserved || adb_stands_out(s, child)
+           && (likeness.differs || reserved
+               || adb_stands_out(s, child, ADB_HEAVY)
                || (child->children == 0
                    && (s->pooled < 40
                        || (busy && requests * 100 >= s->pooled))));
@@ -530,11 +534,16 @@ adb_spare_known(const adb_siblings_t *s, const adb_node_t *child,
 
 
 bool
-adb_siblings_spare(const adb_siblings_t *s, const adb_node_t *child)
+adb_siblings_spare(const adb_siblings_t *s, const adb_node_t *child, bool live)
 {
     adb_gloss_t    gloss = adb_habits_gloss(s->habits, child);
     uint64_t       requests = child->pass.requests;
     adb_likeness_t likeness;
+
+    if (live
+        && (adb_shape_is_route(child->shape) || adb_stands_out(s, child, 2))) {
+        return true;
+    }
 
     if (adb_shape_is_route(child->shape) || gloss.was[ADB_ROLE_ROUTE]) {
         return adb_spare_known(s, child, gloss);
@@ -551,6 +560,6 @@ adb_siblings_spare(const adb_siblings_t *s, const adb_node_t *child)
                && (requests > 2 || likeness.differs);
     }
 
-    return adb_stands_out(s, child)
+    return adb_stands_out(s, child, ADB_HEAVY)
            || (likeness.differs && requests >= 8 && s->pooled >= 2 * requests);
 }

@@ -63,8 +63,12 @@ float adb_siblings_prior(const adb_siblings_t *s);
 /* What the words add to that. */
 float adb_siblings_evidence(const adb_siblings_t *s);
 
-/* Given a parameter here, whether this child is a route beside it. */
-bool adb_siblings_spare(const adb_siblings_t *s, const adb_node_t *child);
+/*
+ * Given a parameter here, whether this child is a route beside it; in a live
+ * trie, whether it may yet prove to be one.
+ */
+bool adb_siblings_spare(const adb_siblings_t *s, const adb_node_t *child,
+                        bool live);
 
 
 /* Whether a child is among those that a survey is about. */

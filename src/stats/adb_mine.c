@@ -75,10 +75,7 @@ adb_fold_ids(adb_trie_t *trie, adb_node_t *parent)
 }
 
 
-/*
- * Folds the surveyed words, less those that are spared. A live trie has no
- * habits to judge known words by, and leaves them all.
- */
+/* Folds the surveyed words, less those that are spared. */
 static void
 adb_fold_words(adb_trie_t *trie, const adb_siblings_t *s, adb_node_t *parent,
                adb_habits_t *habits, bool live)
@@ -89,9 +86,8 @@ adb_fold_words(adb_trie_t *trie, const adb_siblings_t *s, adb_node_t *parent,
 
     adb_trie_each_child(trie, parent, child)
     {
-        bool doomed = adb_node_is_open_word(child)
-                      && !(live && adb_shape_is_route(child->shape))
-                      && !adb_siblings_spare(s, child);
+        bool doomed =
+            adb_node_is_open_word(child) && !adb_siblings_spare(s, child, live);
 
         child->flags &= ~ADB_NODE_DOOMED;
         child->flags |= doomed ? ADB_NODE_DOOMED : 0;
@@ -161,7 +157,10 @@ adb_mine_admit(adb_trie_t *trie, adb_node_t *parent, adb_shape_t shape,
         }
     }
 
-    if (parent->flags & ADB_NODE_FOLDS_WORDS && !adb_shape_is_route(shape)) {
+    /* Scanners flood the top of a site, so there each word gets a chance. */
+    if (parent->flags & ADB_NODE_FOLDS_WORDS && !adb_shape_is_route(shape)
+        && parent->parent != ADB_ROOT)
+    {
         return false;
     }
 

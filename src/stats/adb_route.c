@@ -236,10 +236,18 @@ adb_walk_step(adb_walk_t *walk, adb_node_t *parent, adb_str_t segment)
     shape = adb_shape_of(segment);
 
     if (!adb_mine_admit(walk->trie, parent, shape, walk->children)) {
-        shape = ADB_SHAPE_STAR;
+        return adb_walk_grow(walk, parent, segment, ADB_SHAPE_STAR);
     }
 
-    return adb_walk_grow(walk, parent, segment, shape);
+    node = adb_walk_grow(walk, parent, segment, shape);
+
+    /* Its earlier requests may have been folded. */
+    if (node && parent->flags & ADB_NODE_FOLDS_WORDS
+        && !adb_shape_is_route(shape)) {
+        node->flags |= ADB_NODE_UNSURE;
+    }
+
+    return node;
 }
 
 

@@ -377,6 +377,8 @@ adb_trie_fold(adb_trie_t *trie, adb_node_t *node)
 
     assert(node->shape != ADB_SHAPE_STAR);
 
+    /* The "*" has all that was folded, and lacks only what was evicted. */
+    node->flags &= ~ADB_NODE_UNSURE;
     node->flags |= parent->flags & ADB_NODE_LOSSY ? ADB_NODE_UNSURE : 0;
 
     if (parent->star) {
