@@ -14,7 +14,7 @@ def web_ca():
 
 
 @pytest.fixture
-def site(origins, web_ca):
+def website(origins, web_ca):
     """An HTTPS origin with a good certificate for HOSTS."""
     return origins(tls=web_ca.issue(*HOSTS).context())
 

@@ -24,14 +24,14 @@ def curl(server, *arguments, input=None):
     ).stdout
 
 
-def test_without_the_directive_nothing_is_decrypted(proxy, site, web_ca):
-    reply, sock = proxy("/ad.js").connect(f"site.test:{site.port}")
+def test_without_the_directive_nothing_is_decrypted(proxy, website, web_ca):
+    reply, sock = proxy("/ad.js").connect(f"site.test:{website.port}")
     context = trusting(web_ca.pem)
     with context.wrap_socket(sock, server_hostname="site.test") as secure:
         assert ask(secure, "/ad.js").status == 200
 
 
-def test_every_kind_of_rule_applies_inside(decrypting, site):
+def test_every_kind_of_rule_applies_inside(decrypting, website):
     server = decrypting(
         "/banner/*$script\n||site.test^$removeparam=utm\n"
         "/track.js$redirect=noop.js\n/page$csp=script-src 'none'\n",
@@ -39,7 +39,7 @@ def test_every_kind_of_rule_applies_inside(decrypting, site):
         files={"words.txt": "casino\n"},
         lists="local words",
     )
-    sock = server.open(site)
+    sock = server.open(website)
     page = {"Sec-Fetch-Dest": "document", "Sec-Fetch-Mode": "navigate"}
 
     assert ask(sock, "/banner/1", headers=SCRIPT).status == 403
@@ -52,29 +52,29 @@ def test_every_kind_of_rule_applies_inside(decrypting, site):
         "Content-Security-Policy"
     ]
     assert policy == "script-src 'none'"
-    assert site.targets == ["/banner/1", "/a?b=2", "/page"]
+    assert website.targets == ["/banner/1", "/a?b=2", "/page"]
 
 
-def test_the_statistics_see_paths_and_no_tunnel(decrypting, site):
+def test_the_statistics_see_paths_and_no_tunnel(decrypting, website):
     server = decrypting(http="adblock_top shoes $arg_shoe;")
-    sock = server.open(site)
+    sock = server.open(website)
     for number in (12, 14, 18):
         ask(sock, f"/item/{number}?shoe=red")
 
     wait_for(lambda: server.api("/api/summary")["requests"] >= 3)
     rows = server.api("/api/urls")["urls"]
     assert [(row["template"], row["requests"]) for row in rows] == [
-        (site.url("/item/*"), 3)
+        (website.url("/item/*"), 3)
     ]
     (item,) = server.api("/api/top/shoes")["items"]
     assert (item["key"], item["count"]) == ("red", 3)
 
 
-def test_a_host_lost_by_a_guess_is_judged_by_request(decrypting, site):
+def test_a_host_lost_by_a_guess_is_judged_by_request(decrypting, website):
     server = decrypting("||cdn.site.test^$third-party\n||other.test^")
-    assert server.connect(f"other.test:{site.port}")[0].status == 403
+    assert server.connect(f"other.test:{website.port}")[0].status == 403
 
-    sock = server.open(site, "cdn.site.test")
+    sock = server.open(website, "cdn.site.test")
     assert ask(sock, headers=SCRIPT).status == 403
     own = {**SCRIPT, "Sec-Fetch-Site": "same-site"}
     assert ask(sock, headers=own).status == 200
@@ -90,22 +90,22 @@ def test_such_a_host_is_not_tunnelled_instead(decrypting, origin):
 
 
 def test_a_request_cannot_leave_its_tunnels_host(
-    decrypting, site, origins, web_ca
+    decrypting, website, origins, web_ca
 ):
     other = origins(tls=web_ca.issue("site.test", "other.test").context())
     server = decrypting()
 
     def status(*arguments, **options):
-        return ask(server.open(site), *arguments, **options).status
+        return ask(server.open(website), *arguments, **options).status
 
     assert status(headers={"Host": f"other.test:{other.port}"}) == 403
     assert status(other.url(host="other.test")) == 403
     assert status(f"other.test:{other.port}", "CONNECT") in (400, 403)
-    assert site.requests == []
+    assert website.requests == []
 
     assert status(headers={"Host": f"SITE.test.:{other.port}"}) == 200
     assert status(other.url()) == 200
-    assert (len(site.requests), other.requests) == (2, [])
+    assert (len(website.requests), other.requests) == (2, [])
 
 
 def test_the_guards_come_before_decrypting(decrypting):
@@ -146,7 +146,7 @@ def test_an_origin_without_tls_is_not_spoken_to_in_clear(decrypting, origin):
 
 
 def test_the_systems_authorities_are_the_default(
-    proxy, site, origins, web_ca, tmp_path, monkeypatch
+    proxy, website, origins, web_ca, tmp_path, monkeypatch
 ):
     (tmp_path / "system.crt").write_text(web_ca.pem)
     monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "system.crt"))
@@ -154,30 +154,30 @@ def test_the_systems_authorities_are_the_default(
     server = proxy(server="adblock_intercept ca.crt ca.key;", files=files)
     stranger = origins(tls=Certificate().issue("site.test").context())
     context = trusting(files["ca.crt"])
-    for origin, status in ((site, 200), (stranger, 502)):
+    for origin, status in ((website, 200), (stranger, 502)):
         with tunnel(server.port, "site.test", origin.port, context) as sock:
             assert ask(sock).status == status
 
 
-def test_origin_connections_are_pooled_by_name(decrypting, site):
+def test_origin_connections_are_pooled_by_name(decrypting, website):
     server = decrypting()
     for _ in range(5):
-        assert ask(server.open(site)).status == 200
-    assert len({request.peer for request in site.requests}) == 1
+        assert ask(server.open(website)).status == 200
+    assert len({request.peer for request in website.requests}) == 1
 
     # The same address and port, under a name that the certificate lacks.
-    assert ask(server.open(site, "unnamed.test")).status == 502
+    assert ask(server.open(website, "unnamed.test")).status == 502
 
 
-def test_sessions_resume_on_both_sides(decrypting, site):
-    site.pages["/"] = lambda handler, request: handler.reply(
+def test_sessions_resume_on_both_sides(decrypting, website):
+    website.pages["/"] = lambda handler, request: handler.reply(
         str(handler.connection.session_reused), headers={"Connection": "close"}
     )
     server = decrypting(workers=2)
-    first = server.open(site)
+    first = server.open(website)
     assert [ask(first).text for _ in range(3)] == ["False", "True", "True"]
 
-    _, sock = server.connect(f"site.test:{site.port}")
+    _, sock = server.connect(f"site.test:{website.port}")
     with server.context.wrap_socket(
         sock, server_hostname="site.test", session=first.session
     ) as second:
@@ -207,14 +207,14 @@ def test_an_ipv6_literal_is_certified_and_verified(
     assert ask(decrypting().open(origin, "::1")).status == 200
 
 
-def test_an_offices_own_intermediate_serves(decrypting, site):
+def test_an_offices_own_intermediate_serves(decrypting, website):
     root = Certificate()
     ours = root.issue(key=rsa.generate_private_key(65537, 2048))
     server = decrypting(
         files={"ca.crt": ours.pem + root.pem, "ca.key": ours.key_pem}
     )
     assert server.get("/ca.crt").text == root.pem
-    assert ask(server.open(site)).status == 200
+    assert ask(server.open(website)).status == 200
 
 
 @pytest.mark.parametrize(
@@ -234,52 +234,54 @@ def test_a_wrong_file_is_named(decrypting, name, text, complaint):
 
 
 @pytest.mark.parametrize("version", ["1.1", "2"])
-def test_bodies_stream_both_ways(decrypting, site, version):
-    site.pages["/echo"] = lambda handler, request: handler.reply(request.body)
+def test_bodies_stream_both_ways(decrypting, website, version):
+    website.pages["/echo"] = lambda handler, request: handler.reply(
+        request.body
+    )
     body = bytes(range(256)) * 12000
     server = decrypting()
     for upload in (["--data-binary", "@-"], ["-T", "-"]):
         output = curl(
             server,
             *(f"--http{version}", *upload, "-w", "%{http_version}"),
-            site.url("/echo"),
+            website.url("/echo"),
             input=body,
         )
         assert output == body + version.encode()
 
 
 @pytest.mark.parametrize("version", ["1.1", "2"])
-def test_odd_paths_reach_the_origin_as_sent(decrypting, site, version):
+def test_odd_paths_reach_the_origin_as_sent(decrypting, website, version):
     server = decrypting("/ad/*")
     paths = ["/100%/x", "/../x", "/a//b/%00?c=%"]
     for path in paths + ["/ad/100%"]:
-        curl(server, f"--http{version}", "--path-as-is", site.url(path))
-    assert site.targets == paths
+        curl(server, f"--http{version}", "--path-as-is", website.url(path))
+    assert website.targets == paths
 
 
-def test_many_streams_share_one_tunnel(decrypting, site):
+def test_many_streams_share_one_tunnel(decrypting, website):
     server = decrypting("/ad/*")
     output = curl(
         server,
         *("--parallel", "--http2", "-o", "/dev/null", "-w", "%{http_code} "),
-        site.url("/{ad,ok}/[1-100]"),
+        website.url("/{ad,ok}/[1-100]"),
     )
     assert sorted(output.split()) == [b"200"] * 100 + [b"403"] * 100
 
 
-def test_the_login_holds_inside_the_tunnel(decrypting, site):
+def test_the_login_holds_inside_the_tunnel(decrypting, website):
     server = decrypting(
         server="adblock_auth users; access_log who.log who;",
         http='log_format who "$adblock_user $request_method $status";',
         files={"users": "ann:pw"},
     )
-    assert server.connect(f"site.test:{site.port}")[0].status == 407
-    assert curl(server, "-U", "ann:pw", site.url()) == b"origin\n"
+    assert server.connect(f"site.test:{website.port}")[0].status == 407
+    assert curl(server, "-U", "ann:pw", website.url()) == b"origin\n"
     log = server.dir / "who.log"
     wait_for(lambda: "ann CONNECT 200\nann GET 200\n" in log.read_text())
 
 
-def test_a_proxy_reached_over_tls_decrypts_too(decrypting, site, web_ca):
+def test_a_proxy_reached_over_tls_decrypts_too(decrypting, website, web_ca):
     own = web_ca.issue("127.0.0.1")
     server = decrypting(
         "/ad.js",
@@ -287,23 +289,23 @@ def test_a_proxy_reached_over_tls_decrypts_too(decrypting, site, web_ca):
                   ssl_certificate own.pem; ssl_certificate_key own.pem;""",
         files={"own.pem": own.pem + own.key_pem},
     )
-    site.pages["/big"] = "x" * 3000000
+    website.pages["/big"] = "x" * 3000000
     outer = ("-x", f"https://127.0.0.2:{server.port}", "--proxy-insecure")
-    assert len(curl(server, *outer, site.url("/big"))) == 3000000
-    assert b"/ad.js" in curl(server, *outer, site.url("/ad.js"))
-    assert site.targets == ["/big"]
+    assert len(curl(server, *outer, website.url("/big"))) == 3000000
+    assert b"/ad.js" in curl(server, *outer, website.url("/ad.js"))
+    assert website.targets == ["/big"]
 
 
-def test_a_reload_lets_a_request_finish(decrypting, site):
+def test_a_reload_lets_a_request_finish(decrypting, website):
     server = decrypting()
 
     def reload_first(handler, request):
         server.reload()
         handler.reply("late")
 
-    site.pages["/"] = reload_first
-    idle, busy = server.open(site), server.open(site)
+    website.pages["/"] = reload_first
+    idle, busy = server.open(website), server.open(website)
     assert ask(idle, "/first").status == 200
     assert ask(busy).text == "late"
     wait_for(lambda: len(server.workers()) == 1)
-    assert ask(server.open(site), "/next").status == 200
+    assert ask(server.open(website), "/next").status == 200

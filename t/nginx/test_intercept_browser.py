@@ -44,25 +44,29 @@ def install(certificate, home):
 
 
 def test_a_page_loads_without_its_ads(
-    decrypting, site, origins, browser, tmp_path, monkeypatch
+    decrypting, website, origins, browser, tmp_path, monkeypatch
 ):
     server = decrypting("/ads/*$script\n/ads/*$websocket\n")
     install(server.dir / "ca.crt", tmp_path)
     monkeypatch.setenv("HOME", str(tmp_path))
-    site.pages = {"/": (PAGE, "text/html"), "/chat": greet, "/ads/chat": greet}
+    website.pages = {
+        "/": (PAGE, "text/html"),
+        "/chat": greet,
+        "/ads/chat": greet,
+    }
     for path in ("/app.js", "/ads/banner.js", "/100%/odd.js"):
-        site.pages[path] = (f"loaded.push('{path}')", "text/javascript")
+        website.pages[path] = (f"loaded.push('{path}')", "text/javascript")
 
     driver = browser(proxy=f"127.0.0.1:{server.port}")
-    driver.get(site.url())
+    driver.get(website.url())
     assert driver.execute_script(
         "return [performance.getEntries()[0].nextHopProtocol, ...loaded]"
     ) == ["h2", "/app.js", "/100%/odd.js"]
 
     for path, outcome in (("/chat", "hi"), ("/ads/chat", "refused")):
-        url = f"wss://site.test:{site.port}{path}"
+        url = f"wss://site.test:{website.port}{path}"
         assert driver.execute_async_script(WEBSOCKET, url) == outcome
-    assert not [target for target in site.targets if "/ads/" in target]
+    assert not [target for target in website.targets if "/ads/" in target]
 
     driver.get(origins(tls=Certificate("site.test").context()).url())
     assert "cannot be trusted: self-signed" in driver.page_source

@@ -49,18 +49,20 @@ def finish_and_get(sock, session, incoming, outgoing):
     return int(pump(session.read).split()[1])
 
 
-def is_decrypted(server, site, web_ca, host="site.test", **options):
+def is_decrypted(server, website, web_ca, host="site.test", **options):
     either = trusting(web_ca.pem, server.get("/ca.crt").text)
-    issuer = server.open(site, host, either, **options).getpeercert()["issuer"]
+    issuer = server.open(website, host, either, **options).getpeercert()[
+        "issuer"
+    ]
     return "ngx-adblock" in str(issuer)
 
 
 @pytest.mark.parametrize("early", [1, 100, 10000])
-def test_a_hello_may_come_with_the_connect(decrypting, site, early):
+def test_a_hello_may_come_with_the_connect(decrypting, website, early):
     server = decrypting("/ad|")
     hello, state = client_hello(server.context)
     with client.dial(server.port) as sock:
-        head = f"CONNECT site.test:{site.port} HTTP/1.1\r\nHost: x\r\n\r\n"
+        head = f"CONNECT site.test:{website.port} HTTP/1.1\r\nHost: x\r\n\r\n"
         sock.sendall(head.encode() + hello[:early])
         assert client.read_head(sock).status == 200
         sock.sendall(hello[early:])
@@ -100,10 +102,10 @@ def test_a_server_may_speak_first(decrypting, listener):
         assert origin.recv(100) == b"\x16"
 
 
-def test_half_a_hello_times_out(decrypting, site):
+def test_half_a_hello_times_out(decrypting, website):
     server = decrypting(server="client_header_timeout 1s;")
     hello, _ = client_hello(server.context)
-    socks = [server.connect(f"site.test:{site.port}")[1] for _ in range(2)]
+    socks = [server.connect(f"site.test:{website.port}")[1] for _ in range(2)]
     for sock, sent in zip(socks, (hello[:50], hello)):
         sock.sendall(sent)
     for sock in socks:
@@ -112,7 +114,9 @@ def test_half_a_hello_times_out(decrypting, site):
     assert server.api("/api/intercept")["refused"] == []
 
 
-def test_hosts_clients_and_conditions_can_be_exempt(decrypting, site, web_ca):
+def test_hosts_clients_and_conditions_can_be_exempt(
+    decrypting, website, web_ca
+):
     server = decrypting(
         server="""adblock_intercept_exempt Other.Test pin.site.test;
                   adblock_intercept_exempt_from 127.0.0.2;
@@ -120,7 +124,7 @@ def test_hosts_clients_and_conditions_can_be_exempt(decrypting, site, web_ca):
     )
 
     def decrypted(*host, **options):
-        return is_decrypted(server, site, web_ca, *host, **options)
+        return is_decrypted(server, website, web_ca, *host, **options)
 
     assert decrypted() and decrypted("www.site.test")
     assert not decrypted("other.test") and not decrypted("pin.site.test")
@@ -139,13 +143,13 @@ def test_banks_are_left_alone_by_default(decrypting, origins, web_ca, setting):
 
 
 def test_a_refusing_client_is_shown_and_can_be_exempted(
-    decrypting, site, web_ca
+    decrypting, website, web_ca
 ):
     server = decrypting(http="adblock_state_path @DIR@/state;", workers=2)
     pinned = trusting(web_ca.pem)
-    assert ask(server.open(site, "other.test")).status == 200
+    assert ask(server.open(website, "other.test")).status == 200
     with pytest.raises(ssl.SSLCertVerificationError):
-        server.open(site, context=pinned)
+        server.open(website, context=pinned)
 
     (row,) = wait_for(lambda: server.api("/api/intercept")["refused"])
     assert (row["host"], row["client"]) == ("site.test", "127.0.0.1")
@@ -154,14 +158,14 @@ def test_a_refusing_client_is_shown_and_can_be_exempted(
     state = server.api("/api/intercept/exempt", "POST", {"host": "Site.Test"})
     assert state["exempt"] == ["site.test"] and state["refused"][0]["exempt"]
     for _ in range(6):
-        assert ask(server.open(site, context=pinned)).status == 200
+        assert ask(server.open(website, context=pinned)).status == 200
 
     server.stop()
     server.start()
-    assert not is_decrypted(server, site, web_ca)
+    assert not is_decrypted(server, website, web_ca)
 
     server.api("/api/intercept/unexempt", "POST", {"host": "site.test"})
-    assert is_decrypted(server, site, web_ca)
+    assert is_decrypted(server, website, web_ca)
 
     for body in ({}, {"host": 5}, {"host": "a\nb"}, {"host": "a.test:443"}):
         assert (
