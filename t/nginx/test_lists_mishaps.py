@@ -156,7 +156,7 @@ def holdings(server):
 
 @pytest.mark.parametrize(
     "swaps, bulk",
-    [(100, 20_000), pytest.param(1000, 100_000, marks=pytest.mark.slow)],
+    [(50, 20_000), pytest.param(1000, 100_000, marks=pytest.mark.slow)],
 )
 def test_memory_returns_to_its_level(proxy, origin, swaps, bulk):
     server = proxy(
@@ -164,6 +164,7 @@ def test_memory_returns_to_its_level(proxy, origin, swaps, bulk):
         http=f"{STATE} adblock_list bulk bulk.txt;",
         lists="local bulk",
         files={"bulk.txt": host_rules(bulk)},
+        main="thread_pool default threads=2;",
         workers=2,
     )
 
@@ -177,11 +178,11 @@ def test_memory_returns_to_its_level(proxy, origin, swaps, bulk):
                 server.api("/api/lists/bulk/skipped")
 
     # Each of the pool's threads first touches its stack and its arena.
-    swap(80)
+    swap(30)
     memory, _, descriptors = holdings(server)
     swap(swaps)
 
     # An image in each worker; the keeper's own, and its copy of each list.
     wait_for(lambda: holdings(server)[1] == 2 + 1 + 2)
     wait_for(lambda: holdings(server)[2] <= descriptors + 2)
-    wait_for(lambda: SANITIZE or holdings(server)[0] < memory + 4096)
+    wait_for(lambda: SANITIZE or holdings(server)[0] < memory + 1536)

@@ -102,7 +102,9 @@ def test_checking_and_signalling_leave_the_state_alone(proxy):
     before = snapshot(lists)
     assert server.check().returncode == 0
     (server.dir / "local.txt").unlink()
-    subprocess.run(server.command("-s", "reopen"), check=True)
+    subprocess.run(
+        server.command("-s", "reopen"), env=environment(), check=True
+    )
     assert snapshot(lists) == before
     assert blocks(server, "a.test")
 
@@ -147,7 +149,8 @@ def test_start_up_says_what_the_workers_may_not_do(proxy):
     server = proxy(
         http=STATE + "adblock_list own own.txt; adblock_list all all.txt;",
         files={
-            "own.txt": "||own.test^\n",
+            "own.txt": "||own.test^\n!#include shut/part.txt\n",
+            "shut/part.txt": "||part.test^\n",
             "all.txt": "",
             "deep/state/precious": "",
         },
@@ -156,6 +159,7 @@ def test_start_up_says_what_the_workers_may_not_do(proxy):
         start=False,
     )
     (server.dir / "own.txt").chmod(0o600)
+    (server.dir / "shut").chmod(0o700)
     checked = server.check().stderr
     assert blocks(server.start(), "own.test")
     for output in checked, server.log():
@@ -169,7 +173,7 @@ def test_start_up_says_what_the_workers_may_not_do(proxy):
     assert "Permission denied" in error
     server.write("all.txt", "||all.test^\n")
     wait_for(lambda: blocks(server, "all.test"))
-    assert blocks(server, "own.test")
+    assert blocks(server, "own.test") and blocks(server, "part.test")
 
     reply = server.status(
         "/api/lists/local/rules", "POST", {"add": ["a.test"]}
