@@ -1,0 +1,434 @@
+"""The status page in Chromium, through the jobs that people come to do."""
+
+import ssl
+import urllib.parse
+
+import pytest
+from harness import tls, wait_for
+from harness.browser import chromium
+from selenium.webdriver import ActionChains, Keys
+from selenium.webdriver.common.by import By
+
+MARKUP = "<img/src=x/onerror=alert(1)>\"'&amp;"
+
+
+class Page:
+    """The page as a reader meets it: by what it says."""
+
+    def __init__(self, driver):
+        self.driver = driver
+        self.script = driver.execute_script
+
+    def open(self, server, view=""):
+        self.driver.get(f"http://127.0.0.1:{server.status_port}/#/{view}")
+
+    def go(self, view):
+        self.script("location.hash = arguments[0]", "#/" + view)
+
+    def texts(self, selector):
+        return self.script(
+            "return [...document.querySelectorAll(arguments[0])]"
+            ".map((each) => each.innerText.replace(/\\s+/g, ' ').trim())",
+            selector,
+        )
+
+    def shows(self, text, selector="body"):
+        try:
+            wait_for(lambda: any(text in t for t in self.texts(selector)))
+        except AssertionError:
+            pytest.fail(f"{text!r} is not in {self.texts(selector)}")
+
+    def control(self, name):
+        """The first control in sight with this label or text."""
+        return wait_for(
+            lambda: self.script(
+                "const all = (document.querySelector('dialog') || document)"
+                "  .querySelectorAll('a, button, input, select, textarea');"
+                "return [...all].find((each) => each.checkVisibility()"
+                "  && !each.ariaDisabled"
+                "  && [each.ariaLabel, each.name, each.innerText.trim()]"
+                "     .includes(arguments[0]))",
+                name,
+            )
+        )
+
+    def click(self, name):
+        self.control(name).click()
+        # The pointer would hold a live list still.
+        title = self.driver.find_element(By.ID, "title")
+        ActionChains(self.driver, duration=0).move_to_element(title).perform()
+
+    def keys(self, *keys):
+        ActionChains(self.driver).send_keys(*keys).perform()
+
+    def tab_to(self, name):
+        control = self.control(name)
+        for _ in range(40):
+            if self.driver.switch_to.active_element == control:
+                return
+            self.keys(Keys.TAB)
+        pytest.fail(f"the keyboard does not reach {name!r}")
+
+    def emulate(self, command, **parameters):
+        self.driver.execute_cdp_cmd(f"Emulation.{command}", parameters)
+
+
+@pytest.fixture(scope="module")
+def driver():
+    with chromium() as started:
+        yield started
+
+
+@pytest.fixture
+def page(driver):
+    """Fails a test on any exception or breach of the page's policy."""
+    yield Page(driver)
+    log = driver.get_log("browser")
+    driver.get("about:blank")
+    driver.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
+    assert [line for line in log if line["source"] != "network"] == []
+
+
+def counted(server, requests):
+    wait_for(lambda: server.api("/api/summary")["requests"] == requests)
+
+
+def test_a_broken_site_is_explained_and_mended(proxy, origin, page, browser):
+    script = origin.url("/player.js", "cdn.test")
+    origin.pages["/"] = (f"<script src='{script}'></script>", "text/html")
+    origin.pages["/player.js"] = ("document.title = 'ok'", "text/javascript")
+    server = proxy(
+        http="adblock_list strict strict.txt;",
+        lists="strict local",
+        files={"strict.txt": "/player.\n||cdn.test^$important\n"},
+    )
+    visitor = browser(proxy=f"127.0.0.1:{server.port}")
+    visitor.get(origin.url("/", "news.test"))
+    assert visitor.title != "ok"
+
+    page.open(server, "recent?verdict=block")
+    page.shows("on news.test", "tbody tr")
+    page.click("Blocked\nWhy?")
+    page.shows("2 matching rules")
+    winner, loser = page.texts("tbody tr")
+    assert "||cdn.test^$important" in winner and "strict line 2 won" in winner
+    assert "/player." in loser
+
+    page.click("Allow cdn.test")
+    page.shows("cdn.test is now allowed", "#toast")
+    page.shows("Allowed", ".verdict h2")
+    visitor.refresh()
+    assert visitor.title == "ok"
+
+
+def test_a_block_by_the_query_is_not_explained_away(proxy, origin, page):
+    server = proxy("?track=\n")
+    assert server.get(origin.url("/a?track=1")).status == 403
+    page.open(server, "recent")
+    page.click("Blocked\nWhy?")
+    page.shows("was blocked by ?track=", ".notice")
+    page.click("Allow site.test")
+    page.shows("site.test is now allowed", "#toast")
+    assert server.get(origin.url("/a?track=1")).status == 200
+
+
+def test_one_click_blocks_a_host_and_can_be_undone(proxy, origin, page):
+    rules = "! mine\n@@||site.test^$important\n"
+    server = proxy(rules)
+    server.get(origin.url())
+    page.open(server, "recent")
+
+    page.click("Block site.test")
+    page.shows("site.test is now blocked", "#toast")
+    navigation = {"Sec-Fetch-Dest": "document"}
+    assert server.get(origin.url(), headers=navigation).status == 403
+    reply, tunnel = server.connect(f"site.test:{origin.port}")
+    tunnel.close()
+    assert reply.status == 403
+
+    page.click("Undo")
+    page.shows("is as it was", "#toast")
+    assert server.get(origin.url()).status == 200
+    assert (server.dir / "local.txt").read_text() == rules
+
+
+def test_a_click_that_cannot_win_names_the_rule_that_does(proxy, page):
+    server = proxy("@@||site.test^$important\n")
+    page.open(server, "why?url=www.site.test")
+    page.click("Block www.site.test")
+    page.shows("still allowed by @@||site.test^$important", "#toast")
+
+
+def test_without_an_editable_list_a_host_can_be_paused(proxy, origin, page):
+    server = proxy(
+        http="adblock_list fixed fixed.txt;",
+        lists="fixed",
+        files={"fixed.txt": "||site.test^\n"},
+    )
+    assert server.get(origin.url()).status == 403
+    page.open(server)
+
+    page.click("Allow site.test")
+    page.shows("no editable list applies", "#toast")
+    assert (server.dir / "local.txt").read_text() == ""
+    page.click("Allow for an hour")
+    page.shows("paused on site.test", "#pauses")
+    assert server.get(origin.url()).status == 200
+
+
+def test_a_pause_counts_down_and_can_be_ended(proxy, origin, page):
+    server = proxy("||site.test^\n")
+    page.open(server)
+    page.click("Pause…")
+    page.click("Pause")
+    page.shows("It resumes in 4:5", "#pauses")
+    assert server.get(origin.url()).status == 200
+
+    page.click("Resume now")
+    page.shows("Filtering", "#protection")
+    assert server.get(origin.url()).status == 403
+
+
+def test_the_editor_marks_a_fault_at_its_line(proxy, origin, page):
+    server = proxy("! mine\r\n")
+    page.open(server, "lists")
+    page.click("Edit local")
+    editor = page.control("Rules of local")
+    editor.send_keys("||site.test^$nonsense")
+    page.shows("Line 2:", ".notice")
+    assert page.texts(".lines .bad b") == ["2"]
+    page.click("Save")
+    page.shows("Not saved", "#toast")
+
+    editor.send_keys(Keys.BACKSPACE * len("$nonsense"), Keys.CONTROL, "s")
+    page.shows("Saved, and in force", "#toast")
+    assert server.get(origin.url()).status == 403
+    assert (server.dir / "local.txt").read_bytes().split(b"\r\n")[:2] == [
+        b"! mine",
+        b"||site.test^",
+    ]
+
+
+def test_the_editor_loses_neither_of_two_edits(proxy, page):
+    server = proxy("||kept.test^\n||dropped.test^\n")
+    page.open(server, "list?name=local")
+    page.control("Rules of local").send_keys("||mine.test^\n")
+    page.click("Overview")
+    page.shows("No requests yet")
+    server.write("local.txt", "||kept.test^\n||theirs.test^\n")
+
+    page.go("list?name=local")
+    page.shows("1 line added, 1 removed")
+    page.click("Merge into my text")
+    page.click("Save")
+    page.shows("Saved, and in force", "#toast")
+    assert (server.dir / "local.txt").read_text().split() == [
+        "||kept.test^",
+        "||mine.test^",
+        "||theirs.test^",
+    ]
+
+
+def test_a_failing_list_is_shown_and_updated_with_a_click(proxy, origin, page):
+    origin.pages["/ads.txt"] = ("busy", "text/plain", 503)
+    source = origin.url("/ads.txt", "127.0.0.1")
+    server = proxy(http=f"adblock_list ads {source};", lists="ads")
+    wait_for(lambda: server.api("/api/lists")["lists"][1]["error"])
+    page.open(server)
+    page.click("Show")
+    page.shows("503", "[data-key=ads]")
+    page.shows("not in use", "[data-key=local]")
+
+    origin.pages["/ads.txt"] = "||ads.test^\n||a.test^$nonsense\n||b.test^\n"
+    page.click("Update ads now")
+    page.shows("2 1 0 just now", "[data-key=ads]")
+    page.click("ads")
+    page.shows("2 ||a.test^$nonsense unknown option", "tbody tr")
+
+
+def test_a_host_that_refuses_the_certificate_is_exempted(proxy, origins, page):
+    authority = tls.Certificate()
+    pinned = tls.trusting(authority.pem)
+    site = origins(tls=authority.issue("site.test").context())
+    directives, files = tls.interception(authority)
+    server = proxy(
+        http="adblock_state_path @DIR@/state;", server=directives, files=files
+    )
+    with pytest.raises(ssl.SSLCertVerificationError):
+        tls.tunnel(server.port, "site.test", site.port, pinned)
+
+    page.open(server, "health")
+    page.click("Exempt site.test")
+    page.shows("not decrypted", "#toast")
+    with tls.tunnel(server.port, "site.test", site.port, pinned) as tunnel:
+        assert tls.ask(tunnel).status == 200
+
+
+def test_the_tree_opens_sorts_and_searches_by_keyboard(proxy, origin, page):
+    server = proxy()
+    for path in "/items/12", "/items/14", "/items/18", "/about":
+        server.get(origin.url(path))
+    counted(server, 4)
+    page.open(server)
+
+    for name in "URLs", origin.url(""), "/items":
+        page.tab_to(name)
+        page.keys(Keys.ENTER)
+    page.shows("/* 3", "tbody tr")
+    tree = [origin.url(""), "/items", "/*", "/about"]
+    assert page.texts("td.main") == tree
+    assert page.driver.switch_to.active_element == page.control("/items")
+
+    page.tab_to("Template")
+    page.keys(Keys.SPACE)
+    wait_for(lambda: page.texts("td.main")[1] == "/about")
+
+    page.tab_to("Search the templates")
+    page.keys("ITEM")
+    wait_for(lambda: page.texts("td.main") == [origin.url("/items/*")])
+    export = urllib.parse.urlsplit(
+        page.control("Export CSV").get_attribute("href")
+    )
+    rows = server.status(f"{export.path}?{export.query}").text.splitlines()
+    assert [row.split(",")[:2] for row in rows[1:]] == [
+        [f'"{origin.url("/items/*")}"', "3"]
+    ]
+
+
+def test_the_overview_goes_from_advice_to_figures(proxy, origin, page):
+    server = proxy("||ads.test^\n", http="adblock_top products $arg_id;")
+    page.open(server)
+    page.shows(f"--proxy-server=http://127.0.0.1:{server.port}")
+
+    for host in "ads.test", "site.test", "site.test", "site.test":
+        server.get(origin.url("/?id=11", host))
+    wait_for(lambda: page.texts(".tile strong") == ["4", "1", "25%", "1"])
+    page.shows("ads.test 1", "[data-key='Blocked hosts']")
+    page.shows("11 4", "[data-key='products']")
+    assert "--proxy-server" not in page.texts("main")[0]
+    assert page.script(
+        "return Chart.getChart(document.querySelector('canvas')).data.datasets"
+        ".map((set) => set.data.reduce((a, b) => a + b))"
+    ) == [1, 3]
+
+    for name in "Health", "Reset…", "Reset":
+        page.click(name)
+    counted(server, 0)
+
+
+def test_requests_are_live_and_filtered(proxy, origin, page):
+    server = proxy("||ads.test^\n")
+    page.open(server, "recent")
+    page.shows("No requests yet")
+    server.get(origin.url("/a?secret=1", "ads.test"))
+    server.get(origin.url("/b", "site.test"), source="127.0.0.2")
+    wait_for(lambda: page.texts("td b") == ["site.test", "ads.test"])
+    assert "secret" not in page.driver.page_source
+
+    page.control("Host contains").send_keys("ads")
+    wait_for(lambda: page.texts("td b") == ["ads.test"])
+    page.go("recent?client=127.0.0.2")
+    wait_for(lambda: page.texts("td b") == ["site.test"])
+    page.click("Blocked")
+    page.shows("None of the last")
+
+    page.go("recent")
+    page.tab_to("Block site.test")
+    page.shows("Held", "#tools")
+    server.get(origin.url("/c", "late.test"))
+    counted(server, 3)
+    assert page.texts("td b") == ["site.test", "ads.test"]
+
+
+def test_hostile_text_stays_text_and_fits_a_phone(proxy, origin, page):
+    rule = f"/evil{MARKUP}|/$important"
+    server = proxy(
+        f"! Title: {MARKUP}\n{rule}\n||a.test^$x={MARKUP}\n",
+        http="adblock_top words $http_x_word;",
+    )
+    long = MARKUP + "w" * 300
+    url = origin.url("/'&amp/" + "w" * 300)
+    assert server.get(url, headers={"X-Word": long}).status == 403
+    counted(server, 1)
+    page.open(server)
+    page.emulate(
+        "setDeviceMetricsOverride",
+        width=360,
+        height=700,
+        deviceScaleFactor=1,
+        mobile=False,
+    )
+
+    quoted = urllib.parse.quote(long)
+    for view, text in (
+        ("overview", MARKUP + "w"),
+        ("recent", "'&amp/w"),
+        ("urls?mode=urls&search=amp", "'&amp/"),
+        (f"urls?prefix=http://{quoted}", "<img"),
+        (f"why?url=a.test/{quoted}&type=script", rule),
+        ("lists", MARKUP),
+        ("list?name=local", f"||a.test^$x={MARKUP}"),
+        (f"list?name={quoted}", "no such list"),
+        ("health", "Statistics zone"),
+    ):
+        page.go(view)
+        page.shows(text, "main")
+        assert page.texts(".page img") == []
+        assert page.script(
+            "const root = document.documentElement;"
+            "return root.scrollWidth <= root.clientWidth"
+        ), view
+
+
+def test_the_page_works_under_a_prefix_and_a_login(nginx, page):
+    server = nginx(
+        """
+        adblock_list local local.txt editable;
+        server {
+            listen 127.0.0.1:@STATUS@;
+            location /site/ { adblock local; }
+            location /tools/ads {
+                adblock_status;
+                auth_basic ads;
+                auth_basic_user_file users;
+            }
+        }
+        """,
+        files={"local.txt": "", "users": "me:{PLAIN}secret\n"},
+    )
+    page.driver.get(
+        f"http://me:secret@127.0.0.1:{server.status_port}/tools/ads"
+    )
+    page.shows("No server here is a proxy")
+    page.go("why")
+    page.control("url").send_keys("ads.test", Keys.ENTER)
+    page.click("Block ads.test")
+    page.shows("ads.test is now blocked", "#toast")
+
+
+def test_the_theme_follows_the_system_until_it_is_switched(proxy, page):
+    def dark():
+        colour = page.script(
+            "return getComputedStyle(document.body).backgroundColor"
+        )
+        return int(colour[len("rgb(") :].split(",")[0]) < 128
+
+    page.open(proxy())
+    for scheme in "dark", "light":
+        features = [{"name": "prefers-color-scheme", "value": scheme}]
+        page.emulate("setEmulatedMedia", features=features)
+        assert dark() == (scheme == "dark")
+
+    page.click("Switch between light and dark")
+    page.driver.refresh()
+    wait_for(dark)
+
+
+def test_the_page_says_when_nginx_is_away_and_recovers(proxy, page):
+    server = proxy()
+    page.open(server, "recent")
+    page.shows("No requests yet")
+    server.stop()
+    page.shows("nginx does not answer", "#failure")
+    server.start()
+    wait_for(lambda: page.texts("#failure") == [""])
