@@ -31,6 +31,7 @@ struct ngx_http_adblock_link_s {
     ngx_queue_t       bucket;
     ngx_queue_t       age;
     ngx_connection_t *connection;
+    ngx_msec_t        since; /* idle */
     ngx_flag_t        relayed;
     origin_t          origin;
 };
@@ -42,7 +43,11 @@ static struct {
     ngx_uint_t   count;
     ngx_uint_t   limit;
     uint64_t     seed;
+    ngx_event_t  sweep; /* one timer for all */
 } pool;
+
+
+static void sweep(ngx_event_t *ev);
 
 
 ngx_int_t
@@ -64,6 +69,11 @@ ngx_http_adblock_pool_init(ngx_cycle_t *cycle)
     if (pool.buckets == NULL) {
         return NGX_ERROR;
     }
+
+    pool.sweep.handler = sweep;
+    pool.sweep.log = cycle->log;
+    pool.sweep.data = &pool;
+    pool.sweep.cancelable = 1;
 
     ngx_queue_init(&pool.ages);
 
@@ -113,6 +123,30 @@ close_idle(ngx_http_adblock_link_t *link)
 }
 
 
+static ngx_http_adblock_link_t *
+oldest(void)
+{
+    return ngx_queue_data(ngx_queue_last(&pool.ages), ngx_http_adblock_link_t,
+                          age);
+}
+
+
+static void
+sweep(ngx_event_t *ev)
+{
+    while (pool.count) {
+        ngx_msec_t idle = ngx_current_msec - oldest()->since;
+
+        if (idle < IDLE_TIMEOUT) {
+            ngx_add_timer(ev, IDLE_TIMEOUT - idle);
+            return;
+        }
+
+        close_idle(oldest());
+    }
+}
+
+
 /* Whatever an origin says out of turn ends its connection. */
 static void
 idle_handler(ngx_event_t *ev)
@@ -120,7 +154,7 @@ idle_handler(ngx_event_t *ev)
     ngx_connection_t *c = ev->data;
     u_char            byte;
 
-    if (c->close || ev->timedout || c->recv(c, &byte, 1) != NGX_AGAIN
+    if (c->close || c->recv(c, &byte, 1) != NGX_AGAIN
         || ngx_handle_read_event(ev, 0) != NGX_OK)
     {
         close_idle(c->data);
@@ -176,10 +210,6 @@ ngx_http_adblock_pool_take(ngx_http_adblock_proxy_ctx_t *px)
     ngx_reusable_connection(c, 0);
     ngx_http_adblock_origin_log(c, px->request->connection->log);
 
-    if (c->read->timer_set) {
-        ngx_del_timer(c->read);
-    }
-
     c->idle = 0;
     c->sent = 0;
 
@@ -227,8 +257,7 @@ ngx_http_adblock_pool_put(ngx_http_adblock_proxy_ctx_t *px, ngx_connection_t *c)
     }
 
     if (pool.count == pool.limit) {
-        close_idle(ngx_queue_data(ngx_queue_last(&pool.ages),
-                                  ngx_http_adblock_link_t, age));
+        close_idle(oldest());
     }
 
     ngx_queue_t *bucket = bucket_of(&link->origin);
@@ -236,6 +265,7 @@ ngx_http_adblock_pool_put(ngx_http_adblock_proxy_ctx_t *px, ngx_connection_t *c)
     ngx_queue_insert_head(bucket, &link->bucket);
     ngx_queue_insert_head(&pool.ages, &link->age);
     pool.count++;
+    link->since = ngx_current_msec;
 
     ngx_http_adblock_origin_log(c, ngx_cycle->log);
     ngx_reusable_connection(c, 1);
@@ -249,7 +279,13 @@ ngx_http_adblock_pool_put(ngx_http_adblock_proxy_ctx_t *px, ngx_connection_t *c)
         ngx_del_timer(c->write);
     }
 
-    ngx_add_timer(c->read, IDLE_TIMEOUT);
+    if (c->read->timer_set) {
+        ngx_del_timer(c->read);
+    }
+
+    if (!pool.sweep.timer_set) {
+        ngx_add_timer(&pool.sweep, IDLE_TIMEOUT);
+    }
 
     if (c->read->ready) {
         idle_handler(c->read);

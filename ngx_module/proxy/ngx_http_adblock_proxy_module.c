@@ -2,6 +2,8 @@
 
 #include "proxy/ngx_http_adblock_traffic.h"
 
+#include "proxy/ngx_http_adblock_flow.h"
+
 
 #define INHERITED (NGX_HTTP_MAIN_CONF | NGX_HTTP_SRV_CONF)
 
@@ -10,6 +12,7 @@ static void     *create_main_conf(ngx_conf_t *cf);
 static void     *create_conf(ngx_conf_t *cf);
 static char     *merge_conf(ngx_conf_t *cf, void *parent, void *child);
 static ngx_int_t init_servers(ngx_conf_t *cf);
+static ngx_int_t init_worker(ngx_cycle_t *cycle);
 
 
 static ngx_command_t commands[] = {
@@ -52,11 +55,8 @@ static ngx_http_module_t module_ctx = {
 
 
 ngx_module_t ngx_http_adblock_proxy_module = {
-    NGX_MODULE_V1,
-    .ctx = &module_ctx,
-    .commands = commands,
-    .type = NGX_HTTP_MODULE,
-    .init_process = ngx_http_adblock_pool_init,
+    NGX_MODULE_V1,           .ctx = &module_ctx,          .commands = commands,
+    .type = NGX_HTTP_MODULE, .init_process = init_worker,
 };
 
 
@@ -124,8 +124,10 @@ init_servers(ngx_conf_t *cf)
     ngx_http_core_main_conf_t *cmcf =
         ngx_http_conf_get_module_main_conf(cf, ngx_http_core_module);
 
+    ngx_http_adblock_proxy_main_conf_t *pmcf =
+        ngx_http_conf_get_module_main_conf(cf, ngx_http_adblock_proxy_module);
+
     ngx_http_core_srv_conf_t **servers = cmcf->servers.elts;
-    ngx_flag_t                 used = 0;
 
     for (ngx_uint_t i = 0; i < cmcf->servers.nelts; i++) {
         ngx_http_adblock_proxy_conf_t *conf = ngx_http_get_module_srv_conf(
@@ -139,10 +141,10 @@ init_servers(ngx_conf_t *cf)
             return NGX_ERROR;
         }
 
-        used |= conf->enable;
+        pmcf->used |= conf->enable;
     }
 
-    if (used
+    if (pmcf->used
         && (ngx_http_adblock_intake_init(cf) != NGX_OK
             || ngx_http_adblock_privacy_init(cf) != NGX_OK))
     {
@@ -150,4 +152,21 @@ init_servers(ngx_conf_t *cf)
     }
 
     return NGX_OK;
+}
+
+
+static ngx_int_t
+init_worker(ngx_cycle_t *cycle)
+{
+    ngx_http_adblock_proxy_main_conf_t *pmcf =
+        ngx_http_cycle_get_module_main_conf(cycle,
+                                            ngx_http_adblock_proxy_module);
+
+    if (pmcf == NULL || !pmcf->used || ngx_process == NGX_PROCESS_HELPER) {
+        return NGX_OK;
+    }
+
+    ngx_http_adblock_flow_init(cycle->log);
+
+    return ngx_http_adblock_pool_init(cycle);
 }

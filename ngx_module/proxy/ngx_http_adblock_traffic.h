@@ -48,8 +48,9 @@ typedef struct {
 } ngx_http_adblock_except_t;
 
 typedef struct {
-    ngx_int_t request_index; /* of "$request" */
-    ngx_int_t referer_index; /* of "$http_referer" */
+    ngx_flag_t used;          /* some server is a proxy */
+    ngx_int_t  request_index; /* of "$request" */
+    ngx_int_t  referer_index; /* of "$http_referer" */
 } ngx_http_adblock_proxy_main_conf_t;
 
 typedef struct {

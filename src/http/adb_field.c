@@ -3,39 +3,44 @@
 #include "http/adb_field.h"
 
 
+/* No two known names share a slot, or the compiler would say so. */
+#define SLOT(len, first) (((len) *3 + ((first) | 0x20)) % 64)
+
+#define KNOWN(first, name, kind)                                               \
+    [SLOT(sizeof(name) - 1, first)] = { ADB_STRING(name), ADB_FIELD_##kind }
+
 static const struct {
     adb_str_t        name;
     adb_field_kind_t kind;
-} known[] = {
-    { ADB_STRING("te"), ADB_FIELD_HOP },
-    { ADB_STRING("via"), ADB_FIELD_VIA },
-    { ADB_STRING("date"), ADB_FIELD_DATE },
-    { ADB_STRING("host"), ADB_FIELD_HOST },
-    { ADB_STRING("expect"), ADB_FIELD_EXPECT },
-    { ADB_STRING("upgrade"), ADB_FIELD_UPGRADE },
-    { ADB_STRING("connection"), ADB_FIELD_CONNECTION },
-    { ADB_STRING("keep-alive"), ADB_FIELD_HOP },
-    { ADB_STRING("content-length"), ADB_FIELD_CONTENT_LENGTH },
-    { ADB_STRING("proxy-connection"), ADB_FIELD_HOP },
-    { ADB_STRING("transfer-encoding"), ADB_FIELD_TRANSFER_ENCODING },
-    { ADB_STRING("proxy-authenticate"), ADB_FIELD_HOP },
-    { ADB_STRING("proxy-authorization"), ADB_FIELD_HOP },
-    { ADB_STRING("proxy-authentication-info"), ADB_FIELD_HOP },
+} known[64] = {
+    KNOWN('c', "connection", CONNECTION),
+    KNOWN('c', "content-length", CONTENT_LENGTH),
+    KNOWN('d', "date", DATE),
+    KNOWN('e', "expect", EXPECT),
+    KNOWN('h', "host", HOST),
+    KNOWN('k', "keep-alive", HOP),
+    KNOWN('p', "proxy-authenticate", HOP),
+    KNOWN('p', "proxy-authentication-info", HOP),
+    KNOWN('p', "proxy-authorization", HOP),
+    KNOWN('p', "proxy-connection", HOP),
+    KNOWN('t', "te", HOP),
+    KNOWN('t', "transfer-encoding", TRANSFER_ENCODING),
+    KNOWN('u', "upgrade", UPGRADE),
+    KNOWN('v', "via", VIA),
 };
 
 
 adb_field_kind_t
 adb_field_kind(adb_str_t name)
 {
-    /* Unrolled, this is a switch on the length. */
-#pragma GCC unroll 16
-    for (size_t i = 0; i < adb_countof(known); i++) {
-        if (adb_str_eq_nocase(known[i].name, name)) {
-            return known[i].kind;
-        }
+    if (name.len == 0) {
+        return ADB_FIELD_OTHER;
     }
 
-    return ADB_FIELD_OTHER;
+    size_t slot = SLOT(name.len, (unsigned char) name.data[0]);
+
+    return adb_str_eq_nocase(known[slot].name, name) ? known[slot].kind
+                                                     : ADB_FIELD_OTHER;
 }
 
 
