@@ -2,25 +2,22 @@
 
 Both proxies have one process, the same authority, no log and no cache, and
 verify the same origin. Ours matches EasyList and EasyPrivacy and keeps its
-statistics; Squid has no rules. A figure is the CPU of the proxy and its helpers.
+statistics; Squid has no rules. Figures are CPU time, helpers included.
 """
 
-import contextlib
-import os
-import shutil
-import socket
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Iterator
 
-from harness import EASYLIST, free_port, tls, wait_for
+from harness import EASYLIST, tls
 from harness.nginx import Nginx
 
 from . import Row, process_cpu
+from .squid import squid
 
 HOSTS = 200
-BUSY_HOSTS = 20
+BUSY_HOSTS = 2
 REQUESTS = 20000
 
 ORIGIN = """
@@ -58,16 +55,6 @@ tls_outgoing_options cafile={home}/origins.crt
 acl first at_step SslBump1
 ssl_bump peek first
 ssl_bump bump all
-http_access allow all
-hosts_file {home}/hosts
-cache deny all
-access_log none
-cache_log /dev/null
-pid_filename none
-pinger_enable off
-visible_hostname bench.test
-max_filedescriptors 4096
-shutdown_lifetime 0 seconds
 """
 
 
@@ -88,6 +75,7 @@ class Proxy:
         done = subprocess.run(
             ["curl", "-qsS", "--noproxy", "", "-x", f"127.0.0.1:{self.port}"]
             + ["--cacert", str(self.ca), "--no-sessionid", "-o", "/dev/null"]
+            + ["--curves", "X25519"]  # as browsers offer
             + ["-w", "%{http_code} %{size_download}\n", *options, urls],
             stdout=subprocess.PIPE,
             check=True,
@@ -97,33 +85,12 @@ class Proxy:
         return spent / count * 1e6
 
 
-def listening(port: int) -> bool:
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
-
-
-@contextlib.contextmanager
-def squid(home: Path) -> Iterator[Proxy]:
-    port = free_port()
-    conf = home / "squid.conf"
-    conf.write_text(SQUID.format(port=port, home=home))
-    program = shutil.which("squid", path=f"{os.defpath}:/usr/sbin") or "squid"
-    with subprocess.Popen(
-        [program, "-N", "-n", f"b{port}", "-f", conf]
-    ) as run:
-        try:
-            wait_for(lambda: run.poll() is not None or listening(port))
-            yield Proxy(port, run.pid, home / "ca.crt")
-        finally:
-            run.terminate()
-
-
 def costs(proxy: Proxy, port: int, version: str) -> list[float]:
     """The cost of a new host, a new connection, and a request."""
     every = f"https://h[1-{HOSTS}].site.test:{port}/"
     each = REQUESTS // BUSY_HOSTS
     busy = f"https://h[1-{BUSY_HOSTS}].site.test:{port}/item/[1-{each}]"
-    parallel = ("--parallel", "--parallel-max", "16", "--no-progress-meter")
+    parallel = ("--parallel", "--parallel-max", "8", "--no-progress-meter")
     return [
         proxy.cost(every, HOSTS, version),
         proxy.cost(every, HOSTS, version),
@@ -147,8 +114,9 @@ def run() -> Iterator[Row]:
         proxy = Proxy(nginx.port, nginx.workers()[0], nginx.dir / "ca.crt")
         ours = costs(proxy, origin.port, "--http1.1")
         http2 = costs(proxy, origin.port, "--http2")
-        with squid(nginx.dir) as peer:
-            theirs = costs(peer, origin.port, "--http1.1")
+        with squid(nginx.dir, SQUID) as peer:
+            proxy = Proxy(peer.port, peer.pid, proxy.ca)
+            theirs = costs(proxy, origin.port, "--http1.1")
 
     name = "Squid, ssl_bump"
     yield Row("A request inside HTTPS", ours[2], "µs", name, theirs[2], 2)

@@ -7,6 +7,7 @@ import harness
 import pytest
 from harness.browser import browser  # noqa: F401
 from harness.dns import NameServer
+from harness.intercept import decrypting, web_ca, website  # noqa: F401
 from harness.nginx import Nginx, proxy_configuration
 from harness.origin import Origin
 from harness.wire import site, wire  # noqa: F401

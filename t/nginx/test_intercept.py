@@ -8,8 +8,6 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 from harness import wait_for
 from harness.tls import Certificate, ask, interception, trusting, tunnel
 
-pytest_plugins = "harness.intercept"
-
 SCRIPT = {"Sec-Fetch-Dest": "script", "Sec-Fetch-Site": "cross-site"}
 
 

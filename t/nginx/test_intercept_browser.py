@@ -6,8 +6,6 @@ import subprocess
 
 from harness.tls import Certificate
 
-pytest_plugins = "harness.intercept"
-
 PAGE = """<!doctype html><link rel=icon href=data:,>
 <script>loaded = []</script>
 <script src="/app.js"></script><script src="/ads/banner.js"></script>

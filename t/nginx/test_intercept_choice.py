@@ -8,8 +8,6 @@ import pytest
 from harness import client, wait_for
 from harness.tls import ask, trusting
 
-pytest_plugins = "harness.intercept"
-
 
 @pytest.fixture
 def listener():

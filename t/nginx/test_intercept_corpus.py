@@ -14,8 +14,6 @@ import pytest
 from harness import client, tls
 from harness.isolation import ip, isolated
 
-pytest_plugins = "harness.intercept"
-
 # A type's Sec-Fetch-Dest, Sec-Fetch-Mode and Accept.
 HTML = "text/html,application/xhtml+xml,*/*;q=0.8"
 FETCHES = {
