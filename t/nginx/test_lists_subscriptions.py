@@ -263,12 +263,13 @@ def test_certificates_are_checked(proxy, origins, origin, tmp_path):
     moved = {"Location": origin.url("/list", "127.0.0.1")}
     secure.pages["/down"] = ("", "text/plain", 302, moved)
     url = secure.url("", "127.0.0.1")
+    by_name = secure.url("/list", "localhost")
 
     server = proxy(
         http=f"""
             adblock_list trusted {url}/list trust={cert};
             adblock_list unknown {url}/list;
-            adblock_list misnamed {secure.url("/list", "localhost")} trust={cert};
+            adblock_list misnamed {by_name} trust={cert};
             adblock_list downgraded {url}/down trust={cert};
         """
     )
