@@ -120,7 +120,7 @@ ngx_http_adblock_status(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
         ascf->extent = NGX_HTTP_ADBLOCK_API_PART;
     }
 
-    amcf->threads = ngx_thread_pool_add(cf, NULL);
+    amcf->threads = ngx_http_adblock_threads(cf, "adblock_status");
 
     return amcf->threads ? NGX_CONF_OK : NGX_CONF_ERROR;
 }

@@ -129,6 +129,12 @@ ngx_str_t ngx_http_adblock_copy(ngx_pool_t *pool, adb_str_t s);
 /* The same for a buffer, which it frees; data is NULL if that had failed. */
 ngx_str_t ngx_http_adblock_take(ngx_pool_t *pool, adb_buf_t *buf);
 
+/*
+ * The thread pool of that name. It has two threads, unless a "thread_pool"
+ * before the http block has made it. NULL on failure.
+ */
+ngx_thread_pool_t *ngx_http_adblock_threads(ngx_conf_t *cf, const char *name);
+
 
 /* The same bytes, as the library's string and as nginx's. */
 
