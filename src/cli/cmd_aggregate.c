@@ -157,7 +157,7 @@ adb_aggregate_print_text(const adb_rows_t *rows)
          row++)
     {
         printf("%" PRIu64 "\t%.*s\n", row->counts.requests,
-               ADB_FMT(adb_url_row_template(rows, row)));
+               ADB_FMT(adb_row_template(rows, row)));
     }
 }
 

@@ -24,33 +24,33 @@ typedef struct {
 } adb_walk_t;
 
 
-/* Takes the next segment that is not empty. False at the end of the path. */
+/*
+ * Takes the next segment that is not empty, less its parameters if the path has
+ * any. False at the end of the path.
+ */
 static inline bool
-adb_route_next(adb_str_t *path, adb_str_t *segment)
+adb_route_take(adb_str_t *path, bool parameters, adb_str_t *segment)
 {
     while (path->len) {
-        size_t n = 0;
+        *segment = adb_str_cut(path, '/');
 
-        while (n < path->len && path->data[n] != '/' && path->data[n] != ';') {
-            n++;
+        if (parameters) {
+            segment->len = adb_str_index(*segment, ';');
         }
 
-        *segment = adb_str_head(*path, n);
-        *path = adb_str_skip(*path, n);
-
-        if (path->len && path->data[0] == ';') {
-            adb_str_cut(path, '/');
-
-        } else if (path->len) {
-            *path = adb_str_skip(*path, 1);
-        }
-
-        if (n) {
+        if (segment->len) {
             return true;
         }
     }
 
     return false;
+}
+
+
+static bool
+adb_route_next(adb_str_t *path, adb_str_t *segment)
+{
+    return adb_route_take(path, true, segment);
 }
 
 
@@ -266,6 +266,7 @@ adb_route_count(adb_trie_t *trie, const adb_policy_t *policy, adb_str_t origin,
 {
     adb_str_t   rests[ADB_PATTERNS_MAX], segment;
     adb_node_t *root = adb_trie_root(trie), *node;
+    bool        parameters = adb_str_index(path, ';') < path.len;
     adb_walk_t  walk = {
          .trie = trie,
          .policy = policy,
@@ -287,7 +288,7 @@ adb_route_count(adb_trie_t *trie, const adb_policy_t *policy, adb_str_t origin,
     for (unsigned depth = 1; node; depth++) {
         adb_route_pass(node, counts, now);
 
-        if (!adb_route_next(&path, &segment)) {
+        if (!adb_route_take(&path, parameters, &segment)) {
             adb_counts_add(&node->end, counts);
             node->ended_at = adb_max(node->ended_at, now);
             return;

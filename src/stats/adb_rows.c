@@ -134,8 +134,8 @@ adb_row_compare(const void *one, const void *two, void *context)
     int                  order = (key_a > key_b) - (key_a < key_b);
 
     if (order == 0) {
-        order = adb_str_cmp(adb_url_row_template(rows, a),
-                            adb_url_row_template(rows, b));
+        order =
+            adb_str_cmp(adb_row_template(rows, a), adb_row_template(rows, b));
 
         if (rows->query.sort != ADB_SORT_TEMPLATE) {
             return order;
@@ -271,7 +271,7 @@ adb_row_json(const adb_rows_t *rows, const adb_url_row_t *row)
     }
 
     return adb_common_json(
-        adb_url_row_template(rows, row), row,
+        adb_row_template(rows, row), row,
         rows->query.kind == ADB_ROWS_HOT
             ? json_pack("{sI}", "through",
                         (json_int_t) row->node->pass.requests)

@@ -63,7 +63,7 @@ json_t *adb_node_json(const adb_trie_t *trie, const adb_node_t *node);
 
 
 static inline adb_str_t
-adb_url_row_template(const adb_rows_t *rows, const adb_url_row_t *row)
+adb_row_template(const adb_rows_t *rows, const adb_url_row_t *row)
 {
     return adb_str(rows->templates.data + row->offset, row->length);
 }

@@ -96,9 +96,9 @@ adb_dissect_part(adb_anatomy_t *a, adb_str_t s)
         }
     }
 
+    /* The more numbers among the pieces, the longer these may be. */
     if (len >= 6 && pieces >= 4
-        && (numbers >= 2 || pieces * 2 >= len
-            || (numbers && pieces * 3 >= len)))
+        && len <= pieces * (2 + adb_min(numbers, 2)) - (numbers > 1))
     {
         a->longest_random = adb_max(a->longest_random, len);
     }

@@ -1,0 +1,210 @@
+"""ngx-adblock aggregate."""
+
+import gzip
+import json
+import random
+import string
+import subprocess
+
+import pytest
+from harness import routes
+
+NAMES = "alice bob carol dave erin frank grace heidi ivan judy".split()
+
+
+@pytest.fixture
+def aggregate(cli):
+    """aggregate(lines, *options) gives each template's count."""
+
+    def run(lines, *options):
+        done = cli("aggregate", *options, input="\n".join(lines) + "\n")
+        assert done.stderr == ""
+        return {template: int(count) for count, template in done.rows}
+
+    return run
+
+
+def words(count, seed=1):
+    rng = random.Random(seed)
+    letters = string.ascii_lowercase[6:]
+    return ["".join(rng.choices(letters, k=7)) for _ in range(count)]
+
+
+def test_three_ids_are_one_row_and_the_largest_comes_first(cli):
+    site = "http://192.168.2.245:8082"
+    lines = [f"{site}/test/testUrl/{n}\n" for n in (12, 14, 18)]
+    done = cli("aggregate", input="www.baidu.com\n" + "".join(lines))
+    assert done.rows == [
+        ["3", f"{site}/test/testUrl/*"],
+        ["1", "http://www.baidu.com"],
+    ]
+
+
+def test_spellings_of_one_url_are_one_row_without_secrets(aggregate):
+    lines = [
+        "http://shop.test/cart",
+        "http://shop.test/cart/",
+        "HTTP://Shop.Test.:80/a/../cart?token=secret#top",
+        "http://me:secret@shop.test//cart;jsessionid=secret",
+        "shop.test/%63art",
+    ]
+    assert aggregate(lines) == {"http://shop.test/cart": 5}
+
+
+@pytest.mark.parametrize(
+    "paths, templates",
+    [
+        ("/u/1/p/7 /u/2/p/14 /u/3/p/21", "/u/*/p/*"),
+        ("/1/boards/12 /1/boards/14 /1/boards/18", "/1/boards/*"),
+        ("/c/9fceb02 /c/a1b2c3d /c/deadbee", "/c/*"),
+        ("/s/xK9mQ2pL /s/Zt4vB8nR /s/aH7wE3yU", "/s/*"),
+        ("/o/550e8400-e29b-41d4-a716-446655440000/pay", "/o/*/pay"),
+        ("/g/public /g/1 /g/2 /g/3", "/g/* /g/public"),
+        (" ".join(f"/users/{n}/repos" for n in NAMES), "/users/*/repos"),
+        ("/t/12 /t/12 /t/12", "/t/12"),
+        ("/t/12 /t/14", None),
+        ("/v1/a /v2/a /v3/a /v4/a /1.0/a /1.1/a /2.0/a", None),
+        ("/alpha /beta /gamma /delta /epsilon /zeta", None),
+        ("/ /about /contact /pricing /login /blog /careers", None),
+    ],
+)
+def test_small_inputs(aggregate, paths, templates):
+    found = aggregate(paths.split())
+    assert set(found) == set((templates or paths).split())
+
+
+def test_real_siblings_stay(aggregate):
+    paths = [f"/api/{word}" for word in words(40)] * 3
+    paths += [f"/static/{word}.js" for word in words(150)]
+    assert set(aggregate(paths)) == set(paths)
+
+
+def test_names_fold_even_the_popular_but_routes_beside_them_stay(aggregate):
+    paths = [f"/users/{name}" for name in words(200)]
+    paths += ["/users/alice"] * 150 + ["/users/me"] * 9
+    assert aggregate(paths) == {"/users/*": 350, "/users/me": 9}
+
+
+def test_many_routes_stay_beside_a_rare_parameter(aggregate):
+    known = "issues labels hooks keys forks tags teams events".split()
+    paths = [f"/project/{word}" for word in known] * 30
+    paths += [f"/project/{word}" for word in words(30)]
+    assert set(aggregate(paths)) == {f"/project/{w}" for w in known + ["*"]}
+
+
+def test_the_routes_of_a_site_outlast_a_scanner(aggregate):
+    heavy = [f"/{word}/page" for word in words(5, seed=2)]
+    junk = [f"/{word}/x" for word in words(5000)]
+    found = aggregate(heavy * 50 + junk)
+    assert found == {"/*/x": 5000, **dict.fromkeys(heavy, 50)}
+
+
+def test_hosts_never_fold(aggregate):
+    urls = [f"http://{n}.test" for n in range(2000)]
+    assert set(aggregate(urls)) == set(urls)
+
+
+@pytest.mark.parametrize("table", routes.TABLES, ids=lambda t: t.stem)
+def test_the_routes_of_a_table_are_found(aggregate, table):
+    urls, true = routes.traffic(routes.read(table), 2000, seed=1)
+    found = aggregate(urls)
+    assert sum(found.values()) == len(urls)
+    assert routes.f1(found, true) >= 0.95
+
+
+def test_the_operator_overrules_the_miner(aggregate):
+    paths = "/status/200 /status/404 /status/500 /team/core/a /team/me/a"
+    options = "--keep /status/* --fold /team/* --keep /team/me"
+    assert set(aggregate(paths.split(), *options.split())) == set(
+        paths.replace("core", "*").split()
+    )
+
+
+def test_a_pattern_may_name_its_origin(aggregate):
+    urls = ["https://a.test/team/core", "https://b.test/team/core"]
+    found = aggregate(urls, "--fold", "https://A.test:443/team/*")
+    assert set(found) == {"https://a.test/team/*", urls[1]}
+
+
+def test_children_fold_past_their_limit(aggregate):
+    paths = ["/a/users", "/a/orders", "/a/items"]
+    assert len(aggregate(paths, "--children", 3)) == 3
+    assert aggregate(paths + paths, "--children", 2) == {"/a/*": 6}
+
+
+def test_hot_prefixes_do_not_repeat_those_under_them(aggregate):
+    paths = ["/shop/cart"] * 20 + ["/shop/help", "/shop/about"] * 6 + ["/x"]
+    assert aggregate(paths, "--over", 10) == {"/shop/cart": 20, "/shop": 12}
+    assert aggregate(paths, "--over", 12) == {"/shop/cart": 20, "/": 13}
+
+
+def test_logs_of_nginx_apache_and_squid(aggregate):
+    head = "10.0.0.1 - - [02/Jan/2027:10:00:00 +0000]"
+    squid = "1798884000.123 40 10.0.0.1 TCP_MISS/200 512"
+    lines = [
+        f'{head} "GET /home?q=1 HTTP/1.1" 200 10 "-" "curl"',
+        f'{head} "GET /caf\\xC3\\xA9 HTTP/1.1" 200 10',
+        f'shop.test:443 {head} "POST /cart HTTP/2.0" 200 10 "-" "-"',
+        f'{head} "GET http://far.test/a HTTP/1.1" 200 10',
+        f"{squid} GET http://far.test/a - HIER_DIRECT/10.0.0.2 text/html",
+        f"{squid} CONNECT far.test:8443 - HIER_DIRECT/10.0.0.2 -",
+    ]
+    assert aggregate(lines) == {
+        "/home": 1,
+        "/caf%C3%A9": 1,
+        "https://shop.test/cart": 1,
+        "http://far.test/a": 2,
+        "https://far.test:8443": 1,
+    }
+
+
+def test_files_may_be_compressed_or_saved_on_windows(cli, tmp_path):
+    packed = subprocess.check_output(["zstd", "-c"], input=b"/item/3")
+    (tmp_path / "a").write_bytes(b"\xef\xbb\xbf/item/1\r\n\r\n")
+    (tmp_path / "b").write_bytes(gzip.compress(b"/item/2\n"))
+    (tmp_path / "c").write_bytes(packed)
+    done = cli("aggregate", *sorted(tmp_path.iterdir()))
+    assert (done.rows, done.stderr) == ([["3", "/item/*"]], "")
+
+
+def test_json_has_bytes(cli):
+    line = '::1 - - [02/Jan/2027:10:00:00 +0000] "GET /a HTTP/1.1" 200 10\n'
+    rows = json.loads(cli("aggregate", "--json", input=line * 2).stdout)
+    assert rows == [
+        dict(
+            template="/a", requests=2, bytes=20, lower_bound=False, other=False
+        )
+    ]
+    assert json.loads(cli("aggregate", "--json").stdout) == []
+
+
+def test_unreadable_lines_are_reported(cli):
+    text = "/a\nno such thing\n/" + "x" * 300000 + "\n"
+    done = cli("aggregate", input=text)
+    assert done.rows == [["1", "/a"]]
+    assert "standard input:2: skipped" in done.stderr
+    assert "standard input:3: skipped: the line is too long" in done.stderr
+    assert "2 of 3 lines could not be read" in done.stderr
+
+
+def test_past_its_memory_the_rows_still_add_up(cli):
+    text = "".join(f"http://h{n}.test/a\n" for n in range(5000))
+    done = cli("aggregate", "--nodes", 200, input="heavy.test\n" * 99 + text)
+    assert sum(int(count) for count, _ in done.rows) == 5099
+    assert ["99", "http://heavy.test"] in done.rows
+    assert "--nodes" in done.stderr
+
+
+@pytest.mark.parametrize(
+    "arguments, text, status, message",
+    [
+        ([], "no such thing\n", 1, "could be read"),
+        (["/no/such/file"], "", 1, "/no/such/file"),
+        (["--children", "0"], "", 2, "--children takes a number"),
+        (["--fold", "/users"], "", 2, 'has no "*"'),
+        (["--keep", "users"], "", 2, "is not like /users/*"),
+    ],
+)
+def test_mistakes_are_named(cli, arguments, text, status, message):
+    done = cli("aggregate", *arguments, input=text, status=status)
+    assert message in done.stderr and done.stdout == ""
