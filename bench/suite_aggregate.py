@@ -1,11 +1,12 @@
-"""ngx-adblock aggregate beside Drain3: the templates found, and the speed."""
+"""URL templates and their speed beside Drain3, and what the zone costs."""
 
+import random
 import subprocess
 from pathlib import Path
 from statistics import mean
 from typing import Iterator
 
-from harness import COMMAND, routes
+from harness import BUILD, COMMAND, CORPUS, routes
 
 from . import WORK, Argument, Row, measure, python_with
 
@@ -74,6 +75,28 @@ def speed() -> Row:
     return Row(work, ours, "", "Drain3", theirs, 10, more_is_better=True)
 
 
+def zone(traffic: str, urls: str) -> Iterator[Row]:
+    """The library's work for a zone of 64 MB."""
+    lines = subprocess.check_output(
+        [BUILD / "bench/stats"], input=urls, text=True
+    )
+    cost = {name: float(n) for name, n in map(str.split, lines.splitlines())}
+    yield Row(f"Counting a request: {traffic}", cost.pop("request"), "ns")
+    yield Row(f"Copying a snapshot: {traffic}", cost.pop("snapshot"), "ms")
+    yield Row(f"The slowest report: {traffic}", max(cost.values()), "ms")
+
+
+def zones() -> Iterator[Row]:
+    yield from zone("API traffic", (WORK / "urls.txt").read_text())
+    if CORPUS:
+        lines = (CORPUS / "corpus/requests.tsv").read_text().splitlines() * 5
+        random.Random(1).shuffle(lines)
+        urls = "\n".join(line.partition("\t")[0] for line in lines)
+        yield from zone("the corpus, five times", urls)
+    flood = (f"http://h{n}.test/a/b\n" for n in range(400_000))
+    yield from zone("a flood of hosts that fills it", "".join(flood))
+
+
 def run() -> Iterator[Row]:
     held_out = [t for t in routes.TABLES if t.stem.startswith("held_out")]
     tuning = [t for t in routes.TABLES if t not in held_out]
@@ -86,3 +109,4 @@ def run() -> Iterator[Row]:
                 yield accuracy(f"{name} tables, {size:,} requests", results)
         yield accuracy(f"{name} tables, all sizes", every)
     yield speed()
+    yield from zones()

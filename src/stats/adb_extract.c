@@ -1,10 +1,10 @@
 /*
  * An extract is its number of nodes, the root's counts, and then for each node
  *
- *     parent, label, flags, pass (3 counts and a time), end (the same)
+ *     parent, label, shape, flags, pass (3 counts and a time), end (the same)
  *
- * where the parent is an earlier node's number, from 0 for the root. Shapes and
- * hashes are worked out again on reading.
+ * where the parent is an earlier node's number, from 0 for the root. A change
+ * to the numbers of shapes or flags needs a new version of the snapshot.
  */
 
 #include "stats/adb_extract.h"
@@ -18,7 +18,7 @@
 #define ADB_STORED_FLAGS 0xff
 
 /* No node takes fewer bytes. */
-#define ADB_RECORD_MIN 12
+#define ADB_RECORD_MIN 13
 
 typedef struct {
     const adb_trie_t      *trie;
@@ -130,6 +130,7 @@ adb_write_node(adb_writer_t *w, adb_node_id_t id)
 
         adb_put_number(w->out, parent);
         adb_put_string(w->out, label);
+        adb_put_number(w->out, node->shape);
         adb_put_number(w->out, node->flags & ADB_STORED_FLAGS);
         adb_put_counts(w->out, &node->pass, node->passed_at);
         adb_put_counts(w->out, &node->end, node->ended_at);
@@ -141,11 +142,51 @@ adb_write_node(adb_writer_t *w, adb_node_id_t id)
 }
 
 
+/* Takes the subtree's nodes from *room. False if there are more than that. */
+static bool
+adb_subtree_fits(const adb_trie_t *trie, const adb_node_t *node, uint32_t *room)
+{
+    if (node->children >= *room) {
+        return false;
+    }
+
+    *room -= node->children;
+
+    adb_trie_each_child(trie, node, child)
+    {
+        if (!adb_subtree_fits(trie, child, room)) {
+            return false;
+        }
+    }
+
+    return true;
+}
+
+
 static void
+adb_write_subtree(adb_writer_t *w, const adb_node_t *node)
+{
+    adb_write_node(w, adb_trie_id(w->trie, node));
+
+    adb_trie_each_child(w->trie, node, child)
+    {
+        adb_write_subtree(w, child);
+    }
+}
+
+
+/* False if the limit left something out. */
+static bool
 adb_write_nodes(adb_writer_t *w)
 {
     const adb_trie_t *trie = w->trie;
     bool              present[ADB_RANKS] = { false };
+    uint32_t          room = w->which->limit;
+
+    if (w->which->only && adb_subtree_fits(trie, w->which->only, &room)) {
+        adb_write_subtree(w, w->which->only);
+        return true;
+    }
 
     for (adb_node_id_t id = ADB_ROOT + 1; id < trie->reached; id++) {
         if (trie->nodes[id].slot == ADB_SLOT_NODE) {
@@ -162,15 +203,18 @@ adb_write_nodes(adb_writer_t *w)
             adb_write_node(w, (adb_node_id_t) (p++ - w->ranks));
         }
     }
+
+    return w->slots == trie->used;
 }
 
 
-uint32_t
+adb_extract_t
 adb_extract_write(const adb_trie_t *trie, const adb_selection_t *which,
                   adb_buf_t *out)
 {
     const adb_node_t *root = adb_trie_root(trie);
     size_t            start = out->len;
+    bool              whole = false;
     adb_writer_t      w = {
              .trie = trie,
              .which = which,
@@ -185,7 +229,7 @@ adb_extract_write(const adb_trie_t *trie, const adb_selection_t *which,
     /* The number of nodes comes first but is known last: 5 bytes, padded. */
     if (adb_buf_extend(out, 5)) {
         adb_put_counts(out, &root->pass, root->passed_at);
-        adb_write_nodes(&w);
+        whole = adb_write_nodes(&w);
 
         for (int i = 0; i < 5; i++) {
             out->data[start + i] =
@@ -196,7 +240,7 @@ adb_extract_write(const adb_trie_t *trie, const adb_selection_t *which,
     free(w.numbers);
     free(w.ranks);
 
-    return w.slots;
+    return (adb_extract_t){ w.slots, !whole && w.written >= which->limit };
 }
 
 
@@ -217,22 +261,13 @@ adb_get_counts(adb_reader_t *in, uint32_t *time)
 /* Finds or adds the child. NULL when there is no room. */
 static adb_node_t *
 adb_read_child(adb_trie_t *trie, adb_node_t *parent, adb_str_t label,
-               bool pinned)
+               adb_shape_t shape)
 {
-    adb_node_t *node = adb_trie_find(trie, parent, label);
-    adb_shape_t shape = ADB_SHAPE_PLAIN;
+    adb_node_t *node = shape == ADB_SHAPE_STAR
+                           ? adb_trie_at(trie, parent->star)
+                           : adb_trie_find(trie, parent, label);
 
-    if (node) {
-        return node;
-    }
-
-    if (parent->parent && (!pinned || adb_str_eq(label, ADB_STR("*")))) {
-        shape = adb_shape_of(label);
-    }
-
-    return shape == ADB_SHAPE_STAR && parent->star
-               ? &trie->nodes[parent->star]
-               : adb_trie_add(trie, parent, label, shape);
+    return node ? node : adb_trie_add(trie, parent, label, shape);
 }
 
 
@@ -258,11 +293,14 @@ adb_read_node(adb_trie_t *trie, adb_reader_t *in, adb_record_t *records,
     adb_str_t     label = adb_get_string(in, ADB_LABEL_MAX);
     adb_node_t    read, *node = NULL;
 
+    read.shape = adb_get_number(in, ADB_SHAPE_COUNT - 1);
     read.flags = adb_get_number(in, ADB_STORED_FLAGS);
     read.pass = adb_get_counts(in, &read.passed_at);
     read.end = adb_get_counts(in, &read.ended_at);
 
     if (!adb_expect(in, parent->depth < ADB_DEPTH_MAX
+                            && (read.shape == ADB_SHAPE_STAR)
+                                   == adb_str_eq(label, ADB_STR("*"))
                             && adb_counts_cover(&parent->other, &read.pass)
                             && adb_counts_cover(&read.pass, &read.end)))
     {
@@ -274,8 +312,8 @@ adb_read_node(adb_trie_t *trie, adb_reader_t *in, adb_record_t *records,
     adb_counts_subtract(&record->other, &read.end);
 
     if (trie && parent->id) {
-        node = adb_read_child(trie, &trie->nodes[parent->id], label,
-                              read.flags & ADB_NODE_PINNED);
+        node =
+            adb_read_child(trie, &trie->nodes[parent->id], label, read.shape);
         parent->lossy |= node == NULL;
     }
 

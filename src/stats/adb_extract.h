@@ -26,12 +26,21 @@ typedef struct {
     uint32_t   limit; /* of nodes; the last one's ancestors may pass it */
     adb_sort_t by;
     adb_str_t  first; /* subtrees under a label with this text come first */
+
+    /* If it is set and its subtree is within the limit, nothing else is taken.
+     */
+    const adb_node_t *only;
 } adb_selection_t;
 
+typedef struct {
+    uint32_t slots;   /* that hold what was written */
+    bool     partial; /* the limit left something out */
+} adb_extract_t;
 
-/* Appends the chosen nodes. Returns the slots that hold them all. */
-uint32_t adb_extract_write(const adb_trie_t *trie, const adb_selection_t *which,
-                           adb_buf_t *out);
+
+/* Appends the chosen nodes; running out of memory fails the buffer. */
+adb_extract_t adb_extract_write(const adb_trie_t      *trie,
+                                const adb_selection_t *which, adb_buf_t *out);
 
 /*
  * Merges an extract in, as far as there is room, or with trie NULL only checks

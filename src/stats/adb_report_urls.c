@@ -86,16 +86,19 @@ adb_longest_piece(adb_str_t text)
 }
 
 
+/* Origins are mined apart, so a prefix needs no other than its own. */
 static adb_selection_t
-adb_view_selection(const adb_view_t *view)
+adb_view_selection(const adb_view_t *view, const adb_trie_t *live)
 {
-    uint64_t limit = ADB_VIEW_NODES_PER_ROW * view->query.needed;
+    uint64_t  limit = ADB_VIEW_NODES_PER_ROW * view->query.needed;
+    adb_str_t prefix = view->prefix, search = view->query.search;
+    adb_str_t origin = adb_str_head(prefix, adb_route_origin_length(prefix));
 
     return (adb_selection_t){
         .limit = adb_min(adb_max(limit, ADB_VIEW_NODES), UINT32_MAX),
         .by = view->query.sort,
-        .first = adb_longest_piece(view->query.search.len ? view->query.search
-                                                          : view->prefix),
+        .first = adb_longest_piece(search.len ? search : prefix),
+        .only = origin.len ? adb_route_find(live, origin) : NULL,
     };
 }
 
@@ -104,26 +107,27 @@ adb_view_selection(const adb_view_t *view)
 static adb_status_t
 adb_view_make(adb_view_t *view, const adb_stats_source_t *source)
 {
-    adb_selection_t   which = adb_view_selection(view);
     const adb_trie_t *live = &source->lock(source)->trie;
-    adb_buf_t         extract = { 0 };
-    uint32_t          slots = adb_extract_write(live, &which, &extract);
+    adb_selection_t   which = adb_view_selection(view, live);
+    adb_buf_t         bytes = { 0 };
+    adb_extract_t     extract = adb_extract_write(live, &which, &bytes);
     uint64_t          seed = live->seed;
     adb_status_t      status = ADB_ERROR;
 
-    view->partial = slots > which.limit && slots < live->used;
     source->unlock(source);
+    view->partial = extract.partial;
 
-    if (!extract.failed) {
-        view->trie = adb_trie_create(adb_max(slots, ADB_TRIE_MIN), seed);
+    if (!bytes.failed) {
+        view->trie =
+            adb_trie_create(adb_max(extract.slots, ADB_TRIE_MIN), seed);
     }
 
     if (view->trie) {
-        status = adb_extract_read(view->trie,
-                                  &(adb_reader_t){ adb_buf_str(&extract), 0 });
+        status = adb_extract_read(
+            view->trie, &(adb_reader_t){ .rest = adb_buf_str(&bytes) });
     }
 
-    adb_buf_free(&extract);
+    adb_buf_free(&bytes);
 
     return status == ADB_OK ? adb_mine(view->trie, NULL) : ADB_ERROR;
 }

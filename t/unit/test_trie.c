@@ -107,9 +107,10 @@ counts_add_up_through_folding_eviction_and_extracts(void **state)
         total = count_random(trie, &policy, seed, 4000);
         assert_rows_add_up(trie, total);
 
-        part =
-            copy(trie, (adb_selection_t){ 40 * seed, seed % ADB_SORTS, { 0 } },
-                 capacities[seed / 4]);
+        part = copy(
+            trie,
+            (adb_selection_t){ .limit = 40 * seed, .by = seed % ADB_SORTS },
+            capacities[seed / 4]);
         assert_rows_add_up(part, total);
 
         assert_int_equal(adb_mine(trie, NULL), ADB_OK);
