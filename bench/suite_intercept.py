@@ -43,6 +43,7 @@ server {{
     adblock easylist easyprivacy;
     adblock_hosts hosts;
     adblock_allow_to 127.0.0.1;
+    keepalive_requests 1000000;  # curl 7.88 trips over a GOAWAY
     %s
 }}
 """
@@ -122,7 +123,7 @@ def run() -> Iterator[Row]:
     yield Row("A request inside HTTPS", ours[2], "µs", name, theirs[2], 2)
     yield Row("The same, ours over HTTP/2", http2[2], "µs", name, theirs[2], 2)
     yield Row(
-        "A first connection to a host: certificate, both handshakes, a request",
+        "A host's first connection: certificate, two handshakes, a request",
         *(ours[0], "µs", name, theirs[0]),
     )
     yield Row(

@@ -89,6 +89,8 @@ ngx_http_adblock_own_changed(ngx_event_t *ev)
     gmcf = ngx_http_cycle_get_module_main_conf(ngx_cycle,
                                                ngx_http_adblock_gate_module);
 
+    assert(gmcf != NULL);
+
     adb_own_drain(c->fd);
     gmcf->own_expires = 0;
 }

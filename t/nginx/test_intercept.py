@@ -1,5 +1,6 @@
 """Filtering inside HTTPS: requests, and the origins that they reach."""
 
+import random
 import ssl
 import subprocess
 
@@ -18,7 +19,7 @@ def curl(server, *arguments, input=None):
         input=input,
         stdout=subprocess.PIPE,
         check=True,
-        timeout=60,
+        timeout=20,
     ).stdout
 
 
@@ -231,12 +232,13 @@ def test_a_wrong_file_is_named(decrypting, name, text, complaint):
     assert done.returncode and complaint in done.stderr
 
 
+@pytest.mark.parametrize("size", [0, 1, 3000000])
 @pytest.mark.parametrize("version", ["1.1", "2"])
-def test_bodies_stream_both_ways(decrypting, website, version):
+def test_bodies_pass_both_ways(decrypting, website, version, size):
     website.pages["/echo"] = lambda handler, request: handler.reply(
         request.body
     )
-    body = bytes(range(256)) * 12000
+    body = random.Random(1).randbytes(size)
     server = decrypting()
     for upload in (["--data-binary", "@-"], ["-T", "-"]):
         output = curl(
@@ -292,6 +294,15 @@ def test_a_proxy_reached_over_tls_decrypts_too(decrypting, website, web_ca):
     assert len(curl(server, *outer, website.url("/big"))) == 3000000
     assert b"/ad.js" in curl(server, *outer, website.url("/ad.js"))
     assert website.targets == ["/big"]
+
+
+def test_the_origin_is_verified_through_a_parent(decrypting, proxy, website):
+    parent = proxy(server="access_log parent.log;")
+    server = decrypting(server=f"adblock_parent http://127.0.0.1:{parent.port};")
+    assert ask(server.open(website)).status == 200
+    assert ask(server.open(website, "unnamed.test")).status == 502
+    log = parent.dir / "parent.log"
+    wait_for(lambda: "CONNECT unnamed.test" in log.read_text())
 
 
 def test_a_reload_lets_a_request_finish(decrypting, website):

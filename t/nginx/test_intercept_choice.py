@@ -1,8 +1,11 @@
 """Which tunnels are decrypted: by their first bytes, and by exemption."""
 
 import contextlib
+import os
+import random
 import socket
 import ssl
+import struct
 
 import pytest
 from harness import client, wait_for
@@ -110,6 +113,27 @@ def test_half_a_hello_times_out(decrypting, website):
         with sock:
             wait_for(lambda: sock.recv(65536) == b"")
     assert server.api("/api/intercept")["refused"] == []
+
+
+def test_broken_handshakes_leave_nothing_behind(decrypting, website):
+    server = decrypting()
+    assert ask(server.open(website)).status == 200
+    (worker,) = server.workers()
+    before = len(os.listdir(f"/proc/{worker}/fd"))
+    hello, _ = client_hello(server.context)
+    dice = random.Random(1)
+
+    for _ in range(150):
+        sent = bytearray(hello[: dice.choice([0, 3, 60, 9999, 9999])])
+        if len(sent) > 60 and dice.random() < 0.5:
+            sent[dice.randrange(6, len(sent))] ^= 0xFF
+        with server.connect(f"site.test:{website.port}")[1] as sock:
+            sock.sendall(sent + dice.randbytes(dice.choice([0, 9, 40000])))
+            reset = struct.pack("ii", dice.randrange(2), 0)
+            sock.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, reset)
+
+    wait_for(lambda: len(os.listdir(f"/proc/{worker}/fd")) <= before)
+    assert ask(server.open(website)).status == 200
 
 
 def test_hosts_clients_and_conditions_can_be_exempt(
