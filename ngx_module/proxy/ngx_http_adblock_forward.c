@@ -47,8 +47,8 @@ free_peer(ngx_peer_connection_t *peer, void *data, ngx_uint_t state)
     peer->connection = NULL;
 
     if (state == 0 && u->keepalive && u->request_body_sent
-        && !px->exchange->spoiled && !c->error && !c->read->eof
-        && !c->read->error && !c->read->timedout)
+        && !px->exchange->spoiled && !px->exchange->forsaken && !c->error
+        && !c->read->eof && !c->read->error && !c->read->timedout)
     {
         ngx_http_adblock_pool_put(px, c);
 
@@ -95,6 +95,16 @@ ngx_http_adblock_forward_init(ngx_conf_t                    *cf,
 }
 
 
+void
+ngx_http_adblock_forward_abandon(ngx_http_request_t *r)
+{
+    /* The upstream's cleanup drops a reference while others have yet to run. */
+    r->count++;
+
+    ngx_http_finalize_request(r, NGX_HTTP_CLIENT_CLOSED_REQUEST);
+}
+
+
 /*
  * A client that has closed its side may have left, or may be waiting for the
  * response. The origin is told, as it would be without a proxy, and is not
@@ -105,11 +115,12 @@ pass_half_close(ngx_http_request_t *r)
 {
     ngx_http_upstream_t *u = r->upstream;
     ngx_connection_t    *origin = u->peer.connection;
+    ngx_log_t           *log = r->connection->log;
 
     ngx_http_upstream_conf_t *hasty = ngx_palloc(r->pool, sizeof(*hasty));
 
     if (hasty == NULL || origin == NULL) {
-        ngx_http_finalize_request(r, NGX_HTTP_CLIENT_CLOSED_REQUEST);
+        ngx_http_adblock_forward_abandon(r);
         return;
     }
 
@@ -117,8 +128,13 @@ pass_half_close(ngx_http_request_t *r)
     hasty->read_timeout = ngx_min(hasty->read_timeout, HALF_CLOSED_TIMEOUT);
     u->conf = hasty;
 
-    ngx_http_adblock_proxy_ctx(r)->exchange->spoiled = 1;
+    ngx_http_adblock_proxy_ctx(r)->exchange->forsaken = 1;
     r->read_event_handler = ngx_http_block_reading;
+
+    /* Browsers leave all the time: the origin's silence is then no error. */
+    if (log->log_level < NGX_LOG_INFO) {
+        log->log_level = ngx_min(log->log_level, NGX_LOG_CRIT);
+    }
 
     if (origin->read->timer_set) {
         ngx_add_timer(origin->read, hasty->read_timeout);
@@ -134,15 +150,20 @@ ngx_http_adblock_forward_watch(ngx_http_request_t *r)
     ngx_connection_t *c = r->connection;
     char              byte;
 
-    if (c->ssl || r->http_version > NGX_HTTP_VERSION_11) {
-        ngx_http_test_reading(r);
+    if (c->error || (c->ssl && c->read->pending_eof)) {
+        ngx_http_adblock_forward_abandon(r);
+        return;
+    }
+
+    /* A stream has no socket of its own to look at. */
+    if (r->http_version > NGX_HTTP_VERSION_11) {
         return;
     }
 
     ssize_t n = recv(c->fd, &byte, 1, MSG_PEEK);
 
     if (n == -1 && ngx_socket_errno != NGX_EAGAIN) {
-        ngx_http_finalize_request(r, NGX_HTTP_CLIENT_CLOSED_REQUEST);
+        ngx_http_adblock_forward_abandon(r);
 
     } else if (n == 0 && r->header_in->pos == r->header_in->last) {
         pass_half_close(r);
@@ -302,6 +323,9 @@ ngx_http_adblock_forward_ended(ngx_http_adblock_proxy_ctx_t *px,
         r->headers_out.status = NGX_HTTP_SWITCHING_PROTOCOLS;
         r->upstream->state->status = NGX_HTTP_SWITCHING_PROTOCOLS;
         ngx_http_adblock_tunnel(px, x->switched);
+
+    } else if (x->forsaken && !x->answered) {
+        ngx_http_finalize_request(r, NGX_HTTP_CLIENT_CLOSED_REQUEST);
 
     } else if (x->challenged) {
         ngx_http_adblock_parent_refused(px, NGX_HTTP_ADBLOCK_PROXY_LOGIN);

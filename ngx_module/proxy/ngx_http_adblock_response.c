@@ -117,7 +117,7 @@ ngx_http_adblock_response_continue(ngx_event_t *ev)
     px->exchange->continued = 1;
 
     if (send_interim(r, ngx_http_adblock_literal(CONTINUE)) != NGX_OK) {
-        ngx_http_finalize_request(r, NGX_ERROR);
+        ngx_http_adblock_forward_abandon(r);
         ngx_http_run_posted_requests(c);
     }
 }

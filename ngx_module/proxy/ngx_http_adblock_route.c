@@ -71,7 +71,10 @@ ngx_http_adblock_route_fail(ngx_http_adblock_proxy_ctx_t *px, ngx_uint_t status,
     ngx_http_adblock_route_count(px);
 
     r->connection->log->action = NULL;
-    ngx_log_error(NGX_LOG_WARN, r->connection->log, 0, "%V", &text);
+
+    /* The log goes on where the sentence has its stop. */
+    ngx_log_error(NGX_LOG_WARN, r->connection->log, 0, "%*s", text.len - 1,
+                  text.data);
 
     if (r->reading_body) {
         r->keepalive = 0;
@@ -131,7 +134,9 @@ describe(ngx_http_adblock_proxy_ctx_t *px, ngx_str_t *url)
     ngx_uint_t          status = NGX_HTTP_BAD_REQUEST;
     const char         *fault = find_fault(px);
 
-    if (r->request_length > (off_t) ADB_HEAD_MAX) {
+    if (r->http_version < NGX_HTTP_VERSION_20
+        && r->request_length > (off_t) ADB_HEAD_MAX)
+    {
         status = HEADER_FIELDS_TOO_LARGE;
         fault = "The request's head is longer than 64 KB.";
     }

@@ -14,7 +14,7 @@
 #define BODY_BUFFER      ((size_t) 64 << 10)
 
 /* Holds all that a tunnel keeps; nginx's 4 KB would become two such blocks. */
-#define REQUEST_POOL ((size_t) 6 << 10)
+#define REQUEST_POOL ((size_t) 7 << 10)
 
 
 static void

@@ -97,6 +97,7 @@ typedef struct {
     unsigned replayable : 1; /* sending it twice does no harm */
     unsigned pinned : 1;     /* it logs the connection in, as NTLM does */
     unsigned spoiled : 1;    /* the connection cannot go to the pool */
+    unsigned forsaken : 1;   /* the client has closed its side */
     unsigned deaf : 1;       /* the origin no longer reads */
     unsigned continued : 1;  /* the client has had its 100 */
     unsigned answered : 1;   /* the origin has sent a byte */
@@ -259,6 +260,9 @@ ngx_table_elt_t *ngx_http_adblock_response_add(ngx_list_t        *list,
 
 /* Watches a client that has sent its whole request. */
 void ngx_http_adblock_forward_watch(ngx_http_request_t *r);
+
+/* Ends a request that the upstream has, because its client has gone. */
+void ngx_http_adblock_forward_abandon(ngx_http_request_t *r);
 
 
 static ngx_inline ngx_http_adblock_proxy_ctx_t *

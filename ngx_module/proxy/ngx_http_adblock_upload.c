@@ -81,6 +81,9 @@ ngx_http_adblock_upload_prepare(ngx_http_adblock_proxy_ctx_t *px)
     x->pinned = r->headers_in.authorization
                 && pins_connection(r->headers_in.authorization);
 
+    /* An origin may overlook this body, and take it for the next request. */
+    x->spoiled = x->has_body && (r->method & (NGX_HTTP_GET | NGX_HTTP_HEAD));
+
     /* HTTP/2 in the clear would tie the client to one origin, unfiltered. */
     if (!x->hop.upgrade || x->has_body || r->http_version != NGX_HTTP_VERSION_11
         || adb_str_contains(x->upgrade, ADB_STR("h2c")))
@@ -318,6 +321,12 @@ write_chunks(ngx_http_request_t *r, ngx_chain_t *in)
 }
 
 
+static void
+nothing_to_send(ngx_http_request_t *r, ngx_http_upstream_t *u)
+{
+}
+
+
 static ngx_int_t
 output_filter(void *data, ngx_chain_t *in)
 {
@@ -328,9 +337,10 @@ output_filter(void *data, ngx_chain_t *in)
         r->headers_in.chunked ? write_chunks(r, in) : write_chain(r, in);
 
     if (rc == NGX_OK && !r->reading_body) {
+        r->upstream->write_event_handler = nothing_to_send;
         r->read_event_handler = ngx_http_adblock_forward_watch;
 
-        if (rev->pending_eof) {
+        if (rev->pending_eof || r->connection->error) {
             ngx_post_event(rev, &ngx_posted_events);
         }
     }

@@ -149,6 +149,13 @@ class Wire:
         return thread
 
 
+def flood(end, letter):
+    """Send one letter until the connection breaks."""
+    with contextlib.suppress(OSError):
+        while True:
+            end.send(letter * (1 << 16))
+
+
 def has_ipv6():
     try:
         socket.create_server(("::1", 0), family=socket.AF_INET6).close()

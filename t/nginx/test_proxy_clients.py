@@ -5,7 +5,6 @@ import getpass
 import hashlib
 import os
 import random
-import ssl
 import subprocess
 import sys
 
@@ -21,26 +20,18 @@ def run(*command, **options):
     return done.stdout
 
 
-@pytest.fixture(scope="module")
-def certificate(tmp_path_factory):
-    """One file with a key and its self-signed certificate for site.test."""
-    pem = tmp_path_factory.mktemp("tls") / "site.pem"
-    run(
-        *"openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256".split(),
-        *"-nodes -subj /CN=site -addext subjectAltName=DNS:site.test".split(),
-        *("-keyout", pem, "-out", pem),
-    )
-    return pem
+@pytest.fixture
+def certificate(web_ca, tmp_path):
+    """The file that makes a program trust the HTTPS origin."""
+    (tmp_path / "ca.pem").write_text(web_ca.pem)
+    return tmp_path / "ca.pem"
 
 
 @pytest.fixture
-def sites(origins, certificate):
+def sites(origin, website):
     """An origin for http and one for https, with the same pages."""
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(certificate)
-    plain, secure = origins(), origins(tls=context)
-    secure.pages = plain.pages
-    return plain, secure
+    website.pages = origin.pages
+    return origin, website
 
 
 @pytest.fixture

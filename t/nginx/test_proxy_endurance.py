@@ -11,6 +11,11 @@ import pytest
 from harness import SANITIZE, free_port, wait_for
 from harness.wire import OK, descriptors, private_memory
 
+BROWSER = (
+    "\r\nProxy-Connection: keep-alive\r\nProxy-Authorization: Basic YW5uOnB3"
+    "\r\nUser-Agent: Mozilla/5.0 (X11; Linux x86_64) Chrome/140.0\r\n\r\n"
+)
+
 CHUNKED = b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n"
 
 RESPONSES = (
@@ -46,14 +51,19 @@ def test_an_idle_tunnel_takes_at_most_10_kb(proxy, wire, site, stack):
     stack.callback(resource.setrlimit, resource.RLIMIT_NOFILE, limits)
     count = min(10_000, limits[1] // 2 - 100)
     server = proxy(
-        server="adblock_max_connections off;", connections=2 * count + 50
+        http="access_log access.log;",
+        server="adblock_max_connections off; adblock_auth users;",
+        files={"users": "ann:pw"},
+        connections=3 * count,
     )
-    wire.tunnel(server, site)
+    head = site.connect().replace("\r\n\r\n", BROWSER)
+    wire.dial(server).send(head)
+    site.accept()
     (worker,) = server.workers()
     before = private_memory(worker)
 
     for _ in range(count // 100):
-        nears = [wire.dial(server).send(site.connect()) for _ in range(100)]
+        nears = [wire.dial(server).send(head) for _ in range(100)]
         for _ in nears:
             site.accept().send("hello")
         for near in nears:

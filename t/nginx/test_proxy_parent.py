@@ -3,7 +3,8 @@
 import base64
 
 import pytest
-from harness import free_port
+from harness import free_port, wait_for
+from harness.tls import ask
 from harness.wire import OK
 
 LOGIN = (
@@ -53,6 +54,25 @@ def test_a_tunnel_keeps_brackets_and_early_data(child, parent, wire):
     assert near.head() == ["HTTP/1.1 200 Connection established"]
     assert near.read(6) == b"banner"
     assert far.read(5) == b"early"
+
+
+def test_decrypted_requests_go_through_it_too(decrypting, proxy, website):
+    parent = proxy(
+        http="access_log access.log;",
+        server="adblock_auth users;",
+        files={"users": "me:pw"},
+    )
+    server = decrypting(
+        server=f"adblock_parent http://me:pw@127.0.0.1:{parent.port};"
+    )
+    for _ in range(2):
+        assert ask(server.open(website), "/a?b").text == "origin\n"
+    assert website.targets == ["/a?b"] * 2
+    assert set(website.requests[0].headers) == {"Host", "Accept-Encoding"}
+
+    server.stop()
+    log = wait_for((parent.dir / "access.log").read_text)
+    assert log.count(f'"CONNECT site.test:{website.port} HTTP/1.1" 200') == 1
 
 
 def test_a_parents_refusal_is_explained(child, parent, wire):

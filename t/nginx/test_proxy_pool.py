@@ -84,6 +84,35 @@ def test_a_get_is_repeated_when_its_connection_was_stale(proxy, wire, site):
     assert not site.has_caller()
 
 
+def test_a_get_is_not_repeated_for_a_client_that_left(proxy, wire, site):
+    server = proxy(http="access_log access.log;")
+    near, far = warm(server, wire, site)
+    near.send(site.request())
+    far.head()
+    near.close()
+    assert far.rest() == b""
+    far.close()
+    wait_for(lambda: '" 499 ' in (server.dir / "access.log").read_text())
+    assert not site.has_caller() and "[error]" not in server.log()
+
+
+def test_a_get_with_a_body_is_the_last_on_its_connection(proxy, wire, site):
+    head = site.request("GET", "/", "Content-Length: 4")
+    near = wire.dial(proxy()).send(head + "GET ")
+    far = site.accept().send(OK)
+    assert near.reply().status == 200
+    assert far.rest().endswith(b"\r\n\r\nGET ")
+
+
+def test_a_worker_that_runs_out_of_connections_says_so(proxy, wire, site):
+    server = proxy(connections=30)
+    server.tolerated.append("worker_connections are not enough")
+    clients = [wire.dial(server).send("CONN") for _ in range(18)]
+    heads = [near.send(site.connect()[4:]).head()[0] for near in clients[:-1]]
+    assert heads[0].split()[1] == "200"
+    assert "HTTP/1.1 503 Service Temporarily Unavailable" in heads
+
+
 def test_a_post_never_meets_a_stale_connection(proxy, wire, site):
     near, idle = warm(proxy(), wire, site)
     near.send(site.request("POST", "/", "Content-Length: 1") + "x")

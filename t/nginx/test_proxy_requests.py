@@ -1,11 +1,13 @@
 """What an origin receives: the client's request, less what was the proxy's."""
 
+import contextlib
 import hashlib
 import random
+import subprocess
 
 import pytest
 from harness import SANITIZE, wait_for
-from harness.wire import OK, private_memory
+from harness.wire import OK, flood, private_memory
 
 
 def test_only_fields_of_the_hop_are_dropped(proxy, wire, site):
@@ -228,15 +230,10 @@ def test_a_client_is_not_left_waiting_for_100_continue(proxy, wire, site):
 def test_an_early_401_survives_the_upload(proxy, wire, site, leaves):
     server = proxy()
 
-    def upload(near):
-        with pytest.raises(OSError):
-            while True:
-                near.send(bytes(1 << 16))
-
     for _ in range(5):
         head = site.request("POST", "/", f"Content-Length: {1 << 40}")
         near = wire.dial(server).send(head)
-        sender = wire.background(upload, near)
+        sender = wire.background(flood, near, "x")
         far = site.accept()
         far.read(100_000)
         far.send("HTTP/1.1 401 No\r\nContent-Length: 6\r\n\r\nlog in")
@@ -277,6 +274,27 @@ def test_a_client_that_leaves_frees_the_origin(proxy, wire, site):
     near.reset()
     assert far.rest() == b""
     assert '" 499 ' in wait_for((server.dir / "access.log").read_text)
+
+
+@pytest.mark.parametrize("version", ["1.1", "2"])
+@pytest.mark.parametrize("upload", [[], ["-T", "-"]])
+def test_a_decrypted_client_that_leaves_frees_the_origin(
+    decrypting, site, web_ca, stack, version, upload
+):
+    server = decrypting()
+    curl = subprocess.Popen(
+        ["curl", "-qs", "--noproxy", "", "-x", f"127.0.0.1:{server.port}"]
+        + ["--cacert", server.dir / "ca.crt", f"--http{version}", *upload]
+        + [f"https://{site.authority}/x"],
+        stdin=subprocess.PIPE,
+    )
+    with curl, contextlib.ExitStack() as killing:
+        killing.callback(curl.kill)
+        context = web_ca.issue("site.test").context()
+        far = context.wrap_socket(site.accept().sock, server_side=True)
+        assert b" /x HTTP/1.1" in stack.enter_context(far).recv(4096)
+    with contextlib.suppress(ConnectionResetError):
+        assert far.recv(4096) == b""
 
 
 def test_what_is_no_proxy_request_is_refused(proxy, wire, site):

@@ -2,12 +2,11 @@
 
 import random
 import socket
-import ssl
-import subprocess
 import time
 
 from harness import wait_for
-from harness.wire import End, descriptors
+from harness.tls import trusting
+from harness.wire import End, descriptors, flood
 
 ESTABLISHED = ["HTTP/1.1 200 Connection established"]
 
@@ -85,6 +84,7 @@ def test_settings_for_sites_do_not_break_connect(proxy, wire, site, origin):
             server {
                 listen 127.0.0.1:@PORT@;
                 server_name site.test;
+                error_page 404 /missing;
                 return 200 captured;
             }
         """
@@ -214,27 +214,42 @@ def test_worker_shutdown_timeout_ends_tunnels(proxy, wire, site):
     assert near.rest() == far.rest() == b""
 
 
-def test_the_proxy_may_listen_with_tls(proxy, wire, site, tmp_path):
-    pem = tmp_path / "proxy.pem"
-    command = "openssl req -x509 -newkey ed25519 -nodes -subj /CN=proxy"
-    subprocess.run(
-        [*command.split(), "-keyout", pem, "-out", pem],
-        check=True,
-        capture_output=True,
-    )
+def test_the_proxy_may_listen_with_tls(proxy, wire, site, web_ca, stack):
+    ours = web_ca.issue("proxy.test")
     server = proxy(
-        server=f"listen 127.0.0.2:@PORT@ ssl; ssl_certificate {pem};"
-        f"ssl_certificate_key {pem};"
+        server="listen 127.0.0.2:@PORT@ ssl;"
+        "ssl_certificate proxy.pem; ssl_certificate_key proxy.pem;",
+        files={"proxy.pem": ours.pem + ours.key_pem},
     )
-    context = ssl.create_default_context(cafile=pem)
-    context.check_hostname = False
-    with socket.create_connection(("127.0.0.2", server.port)) as sock:
-        near = End(context.wrap_socket(sock)).send(site.connect() + "early")
-        far = site.accept()
-        assert near.read(39).startswith(b"HTTP/1.1 200 ")
-        assert far.read(5) == b"early"
-        data = random.Random(3).randbytes(12 << 20)
-        wire.background(lambda: far.send(data).half_close())
-        assert near.rest() == data
-        near.close()
-        assert far.rest() == b""
+    sock = trusting(web_ca.pem).wrap_socket(
+        socket.create_connection(("127.0.0.2", server.port)),
+        server_hostname="proxy.test",
+    )
+    near = End(stack.enter_context(sock)).send(site.connect() + "early")
+    far = site.accept()
+    assert near.read(39).startswith(b"HTTP/1.1 200 ")
+    assert far.read(5) == b"early"
+    data = random.Random(3).randbytes(12 << 20)
+    wire.background(lambda: far.send(data).half_close())
+    assert near.rest() == data
+    near.close()
+    assert far.rest() == b""
+
+
+def test_a_stalled_tunnel_leaves_nothing_for_another(proxy, wire, site):
+    server = proxy()
+    stalled = [wire.tunnel(server, site) for _ in range(2)]
+    senders = [
+        wire.background(flood, far, letter)
+        for (_, far), letter in zip(stalled, "ab")
+    ]
+    stalled[0][0].read(1 << 20)
+    stalled[0][0].reset()
+
+    near, far = wire.tunnel(server, site)
+    wire.background(lambda: far.send(b"c" * (8 << 20)).close())
+    assert near.rest() == b"c" * (8 << 20)
+    assert stalled[1][0].read(8 << 20) == b"b" * (8 << 20)
+    stalled[1][0].reset()
+    for sender in senders:
+        sender.join()

@@ -13,8 +13,10 @@
 
 
 static void
-test_a_mask_hides_any_target_and_comes_off(void **state)
+a_mask_hides_any_target_and_comes_off(void **state)
 {
+    (void) state;
+
     static const char *const cases[][2] = {
         { "CONNECT a:1 HTTP/1.1\r\n", "CONNE /?a:1 HTTP/1.1\r\n" },
         { "CONNECT ", "CONNE /?" },
@@ -47,8 +49,10 @@ test_a_mask_hides_any_target_and_comes_off(void **state)
 
 
 static void
-test_targets_have_a_form(void **state)
+targets_have_a_form(void **state)
 {
+    (void) state;
+
     static const struct {
         const char       *line;
         const char       *target;
@@ -71,8 +75,10 @@ test_targets_have_a_form(void **state)
 
 
 static void
-test_redacting_leaves_no_query_or_password(void **state)
+redacting_leaves_no_query_or_password(void **state)
 {
+    (void) state;
+
     static const char *const cases[][2] = {
         { "GET http://a/b@c?q=1 HTTP/1.1", "GET http://a/b@c HTTP/1.1" },
         { "GET http://u:p@x@a#f HTTP/1.0", "GET http://a HTTP/1.0" },
@@ -108,8 +114,10 @@ parse(adb_response_t *response, const char *version, const char *fields)
 
 
 static void
-test_a_head_says_how_its_body_ends(void **state)
+a_head_says_how_its_body_ends(void **state)
 {
+    (void) state;
+
     static const struct {
         const char *version;
         const char *fields;
@@ -139,8 +147,10 @@ test_a_head_says_how_its_body_ends(void **state)
 
 
 static void
-test_a_head_with_two_readings_is_refused(void **state)
+a_head_with_two_readings_is_refused(void **state)
 {
+    (void) state;
+
     static const char *const cases[] = {
         "Content-Length: 1, 2",
         "Content-Length: +1",
@@ -165,8 +175,10 @@ test_a_head_with_two_readings_is_refused(void **state)
 
 
 static void
-test_connection_names_fields_up_to_a_limit(void **state)
+connection_names_fields_up_to_a_limit(void **state)
 {
+    (void) state;
+
     adb_hop_t   hop;
     adb_field_t field = { .name = ADB_STR("X-A") };
 
@@ -218,7 +230,7 @@ assert_addresses(const adb_addr_t *addrs, size_t n, const char *expected)
 
 
 static void
-test_the_hosts_file_gives_addresses_in_its_order(void **state)
+the_hosts_file_gives_addresses_in_its_order(void **state)
 {
     static const char *const cases[][2] = {
         { "b.test", "10.0.0.9 ::1 10.0.0.1" },
@@ -252,7 +264,7 @@ test_the_hosts_file_gives_addresses_in_its_order(void **state)
 
 
 static void
-test_name_servers_default_to_loopback(void **state)
+name_servers_default_to_loopback(void **state)
 {
     adb_addr_t addrs[2];
 
@@ -271,16 +283,16 @@ int
 main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(test_a_mask_hides_any_target_and_comes_off),
-        cmocka_unit_test(test_targets_have_a_form),
-        cmocka_unit_test(test_redacting_leaves_no_query_or_password),
-        cmocka_unit_test(test_a_head_says_how_its_body_ends),
-        cmocka_unit_test(test_a_head_with_two_readings_is_refused),
-        cmocka_unit_test(test_connection_names_fields_up_to_a_limit),
+        cmocka_unit_test(a_mask_hides_any_target_and_comes_off),
+        cmocka_unit_test(targets_have_a_form),
+        cmocka_unit_test(redacting_leaves_no_query_or_password),
+        cmocka_unit_test(a_head_says_how_its_body_ends),
+        cmocka_unit_test(a_head_with_two_readings_is_refused),
+        cmocka_unit_test(connection_names_fields_up_to_a_limit),
         cmocka_unit_test_setup_teardown(
-            test_the_hosts_file_gives_addresses_in_its_order, make_path,
+            the_hosts_file_gives_addresses_in_its_order, make_path,
             remove_path),
-        cmocka_unit_test_setup_teardown(test_name_servers_default_to_loopback,
+        cmocka_unit_test_setup_teardown(name_servers_default_to_loopback,
                                         make_path, remove_path),
     };
 
