@@ -242,6 +242,13 @@ ngx_http_adblock_forward_connected(ngx_http_adblock_proxy_ctx_t *px)
     u->finalize_request = upstream_finalized;
     ngx_http_adblock_upload_attach(r);
 
+    /*
+     * With HTTP/2 the upstream may start only after other events. It learns of
+     * them from the connection's flags.
+     */
+    px->origin->read->handler = ngx_http_empty_handler;
+    px->origin->write->handler = ngx_http_empty_handler;
+
     x->running = 1;
     x->peer = px->relayed
                   ? px->conf->parent->name

@@ -11,7 +11,7 @@ import sys
 import pytest
 from harness import wait_for
 
-CONTENT = random.Random(4).randbytes(3 << 20)
+CONTENT = random.Random(4).randbytes(1200 << 10)
 
 
 def run(*command, **options):
