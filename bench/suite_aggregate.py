@@ -3,7 +3,7 @@
 import random
 import subprocess
 from pathlib import Path
-from statistics import mean
+from statistics import fmean
 from typing import Iterator
 
 from harness import BUILD, COMMAND, CORPUS, routes
@@ -50,7 +50,7 @@ def scores(table: Path, size: int) -> tuple[float, float]:
 
 
 def accuracy(work: str, results: list[tuple[float, float]]) -> Row:
-    ours, theirs = map(mean, zip(*results))
+    ours, theirs = (fmean(column) for column in zip(*results))
     outcome = "met" if ours >= F1_TARGET else "**missed**"
     work = f"Template F1, {work} ({F1_TARGET}: {outcome})"
     return Row(work, ours, "", "Drain3", theirs, more_is_better=True)

@@ -341,7 +341,7 @@ ngx_http_adblock_stats_init_saving(ngx_conf_t                    *cf,
         return rc;
     }
 
-    scf->threads = ngx_thread_pool_add(cf, NULL);
+    scf->threads = ngx_http_adblock_threads(cf, "adblock_stats");
 
     if (scf->threads == NULL
         || ngx_http_adblock_state_file(cf->cycle, "stats.damaged",

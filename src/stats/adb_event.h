@@ -63,7 +63,7 @@ typedef struct {
     char        text[];
 } adb_packed_t;
 
-#define ADB_BATCH_SIZE ((size_t) 512 << 10)
+#define ADB_BATCH_SIZE ((size_t) 2 << 20)
 
 /* Zeroed, it is empty. */
 typedef struct {

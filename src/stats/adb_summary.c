@@ -95,6 +95,7 @@ void
 adb_summary_clear(adb_summary_t *s)
 {
     s->size = 0;
+    adb_in_order();
     s->floor = 0;
     s->total = 0;
     adb_summary_clear_index(s);
@@ -333,7 +334,9 @@ adb_summary_read(adb_summary_t *s, adb_reader_t *in)
     for (uint64_t n = adb_get_count(in); n && !in->failed; n--) {
         adb_str_t key = adb_get_string(in, ADB_KEY_MAX);
         uint64_t  count = adb_get_number(in, total);
-        uint64_t  excess = adb_get_number(in, total);
+        uint64_t  excess = adb_get_number(in, count);
+
+        total -= count;
 
         if (adb_expect(in, excess > 0) && s) {
             adb_summary_put(s, key, count, excess);

@@ -95,11 +95,13 @@ typedef struct {
 #define ADB_SLOT_SIZE (sizeof(adb_node_t) + sizeof(adb_node_id_t))
 
 /* The loop's body may remove or fold the child that it is given. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): "child" is declared here */
 #define adb_trie_each_child(trie, parent, child)                               \
     for (adb_node_t *child = adb_trie_at(trie, (parent)->first),               \
                     *child##_next;                                             \
          child && (child##_next = adb_trie_at(trie, child->next), true);       \
          child = child##_next)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 
 /* Empties a trie over capacity * ADB_SLOT_SIZE bytes, at least ADB_TRIE_MIN. */

@@ -244,12 +244,12 @@ a_damaged_snapshot_changes_nothing(void **state)
 static void
 a_full_batch_still_counts_every_request(void **state)
 {
-    adb_stats_t *stats = stats_with(0, 1, 10000);
+    adb_stats_t *stats = stats_with(0, 1, 20000);
 
     (void) state;
 
-    assert_int_equal(requests_of(stats), 10000);
-    assert_in_range(stats->unlisted, 1, 9999);
+    assert_int_equal(requests_of(stats), 20000);
+    assert_in_range(stats->unlisted, 1, 19999);
     assert_trie_is_whole(&stats->trie);
     free(stats);
 }
