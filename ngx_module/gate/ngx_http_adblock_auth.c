@@ -472,7 +472,7 @@ ngx_http_adblock_auth_slot(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
     gscf->auth = auth;
     auth->path = value[1];
     auth->logins = adb_logins_create();
-    auth->threads = ngx_thread_pool_add(cf, NULL);
+    auth->threads = ngx_http_adblock_threads(cf, "adblock_login");
     ngx_queue_init(&auth->waiters);
 
     if (auth->logins == NULL || auth->threads == NULL) {

@@ -271,8 +271,9 @@ def test_many_streams_share_one_tunnel(decrypting, website):
 
 def test_the_login_holds_inside_the_tunnel(decrypting, website):
     server = decrypting(
-        server="adblock_auth users; access_log who.log who;",
-        http='log_format who "$adblock_user $request_method $status";',
+        server="adblock_auth users;",
+        http="""log_format who "$adblock_user $request_method $status";
+                access_log who.log who;""",
         files={"users": "ann:pw"},
     )
     assert server.connect(f"site.test:{website.port}")[0].status == 407
@@ -297,8 +298,10 @@ def test_a_proxy_reached_over_tls_decrypts_too(decrypting, website, web_ca):
 
 
 def test_the_origin_is_verified_through_a_parent(decrypting, proxy, website):
-    parent = proxy(server="access_log parent.log;")
-    server = decrypting(server=f"adblock_parent http://127.0.0.1:{parent.port};")
+    parent = proxy(http="access_log parent.log;")
+    server = decrypting(
+        server=f"adblock_parent http://127.0.0.1:{parent.port};"
+    )
     assert ask(server.open(website)).status == 200
     assert ask(server.open(website, "unnamed.test")).status == 502
     log = parent.dir / "parent.log"
