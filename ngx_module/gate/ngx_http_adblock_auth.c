@@ -50,7 +50,7 @@ struct ngx_http_adblock_auth_s {
     adb_htpasswd_t table;
     uint64_t       stamp;  /* of the file that the table came from */
     ngx_msec_t     looked; /* when the stamp was last compared */
-    bool           broken; /* the file cannot be read */
+    time_t         broken; /* when reading the file failed, or 0 */
 
     adb_logins_t      *logins;
     ngx_thread_pool_t *threads;
@@ -70,8 +70,9 @@ ngx_http_adblock_auth_load(ngx_http_adblock_auth_t *auth, ngx_log_t *log,
 
     adb_htpasswd_free(&auth->table);
 
-    auth->broken =
-        in == NULL || adb_htpasswd_read(&auth->table, in, err) != ADB_OK;
+    auth->broken = in && adb_htpasswd_read(&auth->table, in, err) == ADB_OK
+                       ? 0
+                       : ngx_time();
 
     adb_input_close(in);
 
@@ -85,22 +86,24 @@ ngx_http_adblock_auth_load(ngx_http_adblock_auth_t *auth, ngx_log_t *log,
 }
 
 
-/* Follows edits to the file, at the cost of one stat() a millisecond. */
+/*
+ * Follows edits to the file, at the cost of one stat() a millisecond. A file
+ * that could not be read is tried again once a second.
+ */
 static void
 ngx_http_adblock_auth_refresh(ngx_http_adblock_auth_t *auth, ngx_log_t *log)
 {
     adb_error_t err;
-    bool        changed;
 
     if (auth->looked == ngx_current_msec) {
         return;
     }
 
     auth->looked = ngx_current_msec;
-    changed = ngx_http_adblock_file_changed(&auth->path, &auth->stamp);
 
-    if ((changed || auth->broken)
-        && ngx_http_adblock_auth_load(auth, log, &err) != NGX_OK && changed)
+    if ((ngx_http_adblock_file_changed(&auth->path, &auth->stamp)
+         || (auth->broken && auth->broken != ngx_time()))
+        && ngx_http_adblock_auth_load(auth, log, &err) != NGX_OK)
     {
         ngx_log_error(NGX_LOG_ERR, log, 0, "no one can log in: %s", err.text);
     }
