@@ -18,8 +18,6 @@
 #define ADB_ALIKE_MAX  48
 #define ADB_LEAVES_MAX 160
 
-#define ADB_PROFILE_BINS 16
-
 /* The requests that set a path apart from a scanner's. */
 #define ADB_HEAVY 5
 
@@ -29,231 +27,10 @@
 /* For a parameter of words, in an origin that has shown 0, 1, 2 or more. */
 static const float adb_parameter_odds[] = { -11, -8, -5, -4 };
 
-enum {
-    ADB_TURN_END = 1,
-    ADB_TURN_VALUE
-};
-
-/* How a child's requests go on, compared with those of the likely values. */
-typedef struct {
-    bool shares;  /* some reach a known word that theirs do */
-    bool strays;  /* several go where theirs hardly do */
-    bool differs; /* most go where theirs never do */
-} adb_likeness_t;
-
-
 static float
 adb_clamp(float x, float low, float high)
 {
     return x < low ? low : x > high ? high : x;
-}
-
-
-static uint64_t
-adb_turn_key(const adb_habits_t *habits, const adb_node_t *next)
-{
-    bool known = adb_shape_is_route(next->shape)
-                 || (!adb_shape_is_id(next->shape)
-                     && adb_habits_gloss(habits, next).was[ADB_ROLE_ROUTE]);
-
-    return known ? next->hash : ADB_TURN_VALUE;
-}
-
-
-/* The turn's index, or that of an empty one; of any, when there is neither. */
-static size_t
-adb_turn_index(const adb_siblings_t *s, uint64_t key)
-{
-    size_t i = key % ADB_TURNS_MAX;
-
-    for (size_t n = 0; n < ADB_TURNS_MAX / 8; n++) {
-        if (s->turns[i].key == key || s->turns[i].key == 0) {
-            break;
-        }
-
-        i = (i + 1) % ADB_TURNS_MAX;
-    }
-
-    return i;
-}
-
-
-static uint64_t
-adb_voters(const adb_node_t *child, uint64_t requests)
-{
-    return child->shape == ADB_SHAPE_STAR ? requests : requests > 0;
-}
-
-
-static void
-adb_turn_add(adb_siblings_t *s, const adb_node_t *child, uint64_t key,
-             uint64_t requests)
-{
-    adb_turn_t *turn = &s->turns[adb_turn_index(s, key)];
-
-    turn->key = turn->key ? turn->key : key;
-    turn->requests += requests;
-    turn->voters += adb_voters(child, requests);
-}
-
-
-static bool
-adb_is_likely_value(const adb_node_t *node)
-{
-    return node->shape == ADB_SHAPE_STAR
-           || (adb_node_is_open_word(node)
-               && adb_shape_is_stranger(node->shape));
-}
-
-
-static void
-adb_siblings_survey_turns(adb_siblings_t *s)
-{
-    memset(s->turns, 0, sizeof(s->turns));
-
-    adb_trie_each_child(s->trie, s->parent, child)
-    {
-        if (!adb_is_likely_value(child)) {
-            continue;
-        }
-
-        s->pooled += child->pass.requests;
-        s->voters += adb_voters(child, child->pass.requests);
-        adb_turn_add(s, child, ADB_TURN_END, child->end.requests);
-
-        adb_trie_each_child(s->trie, child, next)
-        {
-            adb_turn_add(s, child, adb_turn_key(s->habits, next),
-                         next->pass.requests);
-        }
-    }
-}
-
-
-static void
-adb_census_add(adb_census_t *census, const adb_node_t *word)
-{
-    census->words++;
-    census->strangers += adb_shape_is_stranger(word->shape);
-    census->known += word->shape == ADB_SHAPE_KNOWN;
-}
-
-
-void
-adb_siblings_survey(adb_siblings_t *s, const adb_trie_t *trie,
-                    const adb_habits_t *habits, const adb_node_t *parent)
-{
-    memset(s, 0, offsetof(adb_siblings_t, turns));
-    s->trie = trie;
-    s->habits = habits;
-    s->parent = parent;
-
-    adb_trie_each_child(trie, parent, child)
-    {
-        if (!adb_node_is_open_word(child)) {
-            continue;
-        }
-
-        adb_census_add(&s->all, child);
-        s->once += child->pass.requests <= 1;
-        s->files += child->shape == ADB_SHAPE_FILE;
-        s->requests += child->pass.requests;
-        s->known_requests +=
-            adb_shape_is_route(child->shape) ? child->pass.requests : 0;
-
-        if (child->pass.requests <= 2) {
-            adb_census_add(&s->rare, child);
-        }
-    }
-
-    if (s->all.words && s->all.strangers + (parent->star != ADB_NO_NODE)) {
-        adb_siblings_survey_turns(s);
-    }
-}
-
-
-/* Whether a known word proves nothing, as the values are everyday words. */
-static bool
-adb_values_are_known_words(const adb_siblings_t *s)
-{
-    return adb_habits_use_known_values(s->habits)
-           || (s->rare.known >= 4 && s->rare.known * 30 >= s->rare.words
-               && s->pooled >= s->known_requests);
-}
-
-
-/* Compares the n requests of a child that take a turn. Those that are apart. */
-static uint64_t
-adb_compare_turn(const adb_siblings_t *s, const adb_node_t *child, uint64_t key,
-                 uint64_t n, adb_likeness_t *likeness)
-{
-    bool     pooled = adb_is_likely_value(child);
-    uint64_t others = s->pooled - (pooled ? child->pass.requests : 0);
-    uint64_t there = s->turns[adb_turn_index(s, key)].requests;
-    bool     apart;
-
-    there -= pooled ? adb_min(n, there) : 0;
-    apart = there <= others / 200;
-
-    likeness->shares |= !apart && key > ADB_TURN_VALUE;
-    likeness->strays |=
-        n >= 4
-        && (double) n / (double) child->pass.requests
-               > 20.0 * (double) (there + 1) / (double) (others + 1);
-
-    return apart && others >= 4 ? n : 0;
-}
-
-
-static adb_likeness_t
-adb_likeness(const adb_siblings_t *s, const adb_node_t *child)
-{
-    adb_likeness_t likeness = { 0 };
-    uint64_t       to_values = 0, apart = 0;
-    bool           any_word;
-
-    if (s->pooled == 0) {
-        return likeness;
-    }
-
-    /* If a second parameter follows, its values may be known words too. */
-    any_word =
-        adb_values_are_known_words(s)
-        && s->turns[adb_turn_index(s, ADB_TURN_VALUE)].requests > s->pooled / 2;
-
-    adb_trie_each_child(s->trie, child, next)
-    {
-        uint64_t key = adb_turn_key(s->habits, next), n = next->pass.requests;
-
-        if (key == ADB_TURN_VALUE
-            || (any_word && next->shape != ADB_SHAPE_RESERVED)) {
-            to_values += n;
-
-        } else {
-            apart += adb_compare_turn(s, child, key, n, &likeness);
-        }
-    }
-
-    apart += adb_compare_turn(s, child, ADB_TURN_VALUE, to_values, &likeness);
-    apart += adb_compare_turn(s, child, ADB_TURN_END, child->end.requests,
-                              &likeness);
-    likeness.differs = apart > child->pass.requests / 2;
-
-    return likeness;
-}
-
-
-/* Whether known words recur while strangers keep coming: both kinds are here.
- */
-static bool
-adb_siblings_are_mixed(const adb_siblings_t *s)
-{
-    uint32_t busy = s->all.words - s->rare.words;
-    uint32_t busy_known = s->all.known - s->rare.known;
-
-    return s->rare.strangers >= 8 && busy_known >= 5
-           && (uint64_t) busy_known * s->rare.words
-                  >= (uint64_t) 2 * busy * (s->rare.known + 1);
 }
 
 
@@ -301,7 +78,7 @@ adb_word_evidence(const adb_siblings_t *s, const adb_node_t *word,
 {
     adb_gloss_t gloss = adb_habits_gloss(s->habits, word);
     uint64_t    requests = word->pass.requests;
-    float       spelling, odds;
+    float       odds;
 
     if (adb_shape_is_route(word->shape) && adb_siblings_are_mixed(s)) {
         return -0.2f;
@@ -312,8 +89,8 @@ adb_word_evidence(const adb_siblings_t *s, const adb_node_t *word,
         return requests > 1 ? -0.05f : 0.04f * novelty;
     }
 
-    spelling = adb_habits_spelling(s->habits, word->shape);
-    odds = spelling + adb_habits_frequency(s->habits, word);
+    odds = adb_habits_spelling(s->habits, word->shape)
+           + adb_habits_frequency(s->habits, word);
 
     if (gloss.was[ADB_ROLE_VALUE] > gloss.was[ADB_ROLE_ROUTE]) {
         return adb_shape_is_route(word->shape) ? 1.0f : 4.0f;
@@ -323,17 +100,12 @@ adb_word_evidence(const adb_siblings_t *s, const adb_node_t *word,
         return ADB_WORD_FLOOR;
     }
 
-    if (adb_shape_is_stranger(word->shape) && adb_likeness(s, word).shares) {
+    if (adb_shape_is_stranger(word->shape)
+        && adb_siblings_likeness(s, word).shares) {
         odds += 1.0f;
-
-        /* Where routes are known words, strangers that act alike are not. */
-        if (adb_habits_use_known_routes(s->habits) && spelling > 1.0f
-            && s->all.strangers * 10 >= s->all.words * 9)
-        {
-            return adb_max(odds, 1.0f);
-        }
     }
 
+    /* However they are spelled, words stay where the same few recur. */
     if (requests > 1 && s->all.words > 3) {
         odds = adb_min(odds, requests == 2 ? novelty : novelty - 0.5f);
         return adb_max(odds, adb_shape_is_route(word->shape) ? ADB_WORD_FLOOR
@@ -342,76 +114,6 @@ adb_word_evidence(const adb_siblings_t *s, const adb_node_t *word,
 
     return odds > 0 && s->all.words > 3 ? odds * novelty
                                         : adb_max(odds, ADB_WORD_FLOOR);
-}
-
-
-/* Sorts the requests under a node by the first known word that they reach. */
-static void
-adb_profile_add(const adb_siblings_t *s, const adb_node_t *node, unsigned depth,
-                float profile[ADB_PROFILE_BINS])
-{
-    profile[depth] += (float) node->end.requests;
-
-    adb_trie_each_child(s->trie, node, next)
-    {
-        char buf[ADB_LABEL_MAX];
-
-        if (depth < 2 && adb_turn_key(s->habits, next) == ADB_TURN_VALUE) {
-            adb_profile_add(s, next, depth + 1, profile);
-
-        } else if (adb_shape_is_id(next->shape)) {
-            profile[ADB_PROFILE_BINS - 1] += (float) next->pass.requests;
-
-        } else {
-            /* A fixed seed, so that every run gives the same answer. */
-            profile[adb_hash(adb_trie_label(s->trie, next, buf), depth)
-                    % ADB_PROFILE_BINS] += (float) next->pass.requests;
-        }
-    }
-}
-
-
-/*
- * Pearson's chi-squared over the strangers' profiles, for each degree of
- * freedom: near 1 if all are used alike, as values are, and far more for
- * routes, which each have ways of their own. Negative if all requests go one
- * way.
- */
-static float
-adb_siblings_variety(const adb_siblings_t *s)
-{
-    float all[ADB_PROFILE_BINS] = { 0 }, sum = 0, bins = 0;
-
-    adb_trie_each_child(s->trie, s->parent, child)
-    {
-        if (adb_is_likely_value(child)) {
-            adb_profile_add(s, child, 0, all);
-        }
-    }
-
-    for (int i = 0; i < ADB_PROFILE_BINS; i++) {
-        bins += all[i] > 0 ? 1.0f : 0.0f;
-    }
-
-    adb_trie_each_child(s->trie, s->parent, child)
-    {
-        float own[ADB_PROFILE_BINS] = { 0 };
-        float share = (float) child->pass.requests / (float) s->pooled;
-
-        if (!adb_is_likely_value(child) || child->pass.requests == 0) {
-            continue;
-        }
-
-        adb_profile_add(s, child, 0, own);
-
-        for (int i = 0; i < ADB_PROFILE_BINS; i++) {
-            float expected = all[i] * share, gap = own[i] - expected;
-
-            sum += all[i] > 0 ? gap * gap / expected : 0;
-        }
-    }
-
-    return bins > 1 ? sum / ((bins - 1) * (float) (s->all.strangers - 1)) : -1;
 }
 
 
@@ -469,23 +171,46 @@ adb_siblings_evidence(const adb_siblings_t *s)
 static bool
 adb_stands_out(const adb_siblings_t *s, const adb_node_t *child, uint64_t heavy)
 {
-    uint64_t company = 0; /* those that go on to the same known words */
-
     if (s->parent->parent != ADB_ROOT || child->pass.requests < heavy
         || (s->rare.words - s->once) * 20 > s->once || s->pooled == 0)
     {
         return false;
     }
 
-    adb_trie_each_child(s->trie, child, next)
-    {
-        uint64_t key = adb_turn_key(s->habits, next);
+    return adb_siblings_company(s, child) * 4 < s->voters;
+}
 
-        company +=
-            key > ADB_TURN_VALUE ? s->turns[adb_turn_index(s, key)].voters : 0;
+
+/* Where values are everyday words, a known one must also behave as a route. */
+static bool
+adb_spare_among_words(const adb_siblings_t *s, const adb_node_t *child,
+                      adb_likeness_t likeness, bool was_value)
+{
+    bool busy = child->pass.requests > 2;
+
+    if (likeness.differs) {
+        return (busy || !was_value) && s->pooled >= 20;
     }
 
-    return company * 4 < s->voters;
+    return !was_value
+           && (adb_stands_out(s, child, ADB_HEAVY)
+               || (busy && child->shape == ADB_SHAPE_RESERVED
+                   && child->children == 0));
+}
+
+
+/* Where they are not, it only has to be more than a coincidence. */
+static bool
+adb_spare_among_strangers(const adb_siblings_t *s, const adb_node_t *child,
+                          adb_likeness_t likeness)
+{
+    uint64_t requests = child->pass.requests;
+    bool     noticeable =
+        s->pooled < 40 || (requests > 2 && requests * 100 >= s->pooled);
+
+    return likeness.differs || child->shape == ADB_SHAPE_RESERVED
+           || adb_stands_out(s, child, ADB_HEAVY)
+           || (child->children == 0 && noticeable);
 }
 
 
@@ -493,43 +218,29 @@ static bool
 adb_spare_known(const adb_siblings_t *s, const adb_node_t *child,
                 adb_gloss_t gloss)
 {
-    adb_likeness_t likeness = adb_likeness(s, child);
-    uint64_t       requests = child->pass.requests;
-    bool           busy = requests > 2;
-    bool           reserved = child->shape == ADB_SHAPE_RESERVED;
+    adb_likeness_t likeness = adb_siblings_likeness(s, child);
+    bool           busy = child->pass.requests > 2;
+    bool           everyday = adb_siblings_use_known_values(s);
     bool was_value = gloss.was[ADB_ROLE_VALUE] > gloss.was[ADB_ROLE_ROUTE];
 
     /* The parameter is the exception here, among many routes. */
     bool outnumbered = s->all.known >= 5 && s->known_requests >= 2 * s->pooled;
 
-    if (likeness.strays
-        || (outnumbered && (busy || !adb_values_are_known_words(s))))
-    {
+    if (likeness.strays || (outnumbered && (busy || !everyday))) {
         return true;
     }
 
     if (likeness.shares) {
-        return reserved && !was_value && !adb_values_are_known_words(s);
+        return child->shape == ADB_SHAPE_RESERVED && !was_value && !everyday;
     }
 
     if (busy && adb_siblings_are_mixed(s)) {
         return true;
     }
 
-    if (adb_values_are_known_words(s)) {
-        return likeness.differs
-                   ? (busy || !was_value) && s->pooled >= 20
-                   : !was_value
-                         && (adb_stands_out(s, child, ADB_HEAVY)
-                             || (busy && reserved && child->children == 0));
-    }
-
-    return !was_value
-           && (likeness.differs || reserved
-               || adb_stands_out(s, child, ADB_HEAVY)
-               || (child->children == 0
-                   && (s->pooled < 40
-                       || (busy && requests * 100 >= s->pooled))));
+    return everyday
+               ? adb_spare_among_words(s, child, likeness, was_value)
+               : !was_value && adb_spare_among_strangers(s, child, likeness);
 }
 
 
@@ -553,7 +264,7 @@ adb_siblings_spare(const adb_siblings_t *s, const adb_node_t *child, bool live)
         return false;
     }
 
-    likeness = adb_likeness(s, child);
+    likeness = adb_siblings_likeness(s, child);
 
     if (child->shape == ADB_SHAPE_FILE) {
         return s->files * 10 <= s->all.words + s->pooled / 10

@@ -79,6 +79,18 @@ def test_real_siblings_stay(aggregate):
     assert set(aggregate(paths)) == set(paths)
 
 
+def test_recurring_resources_stay_though_they_share_actions(aggregate):
+    known = "about contact login help status docs blog news admin".split()
+    paths = [f"/{word}" for word in known]
+    paths += [f"/api/{w}/{act}" for w in words(40) for act in ("new", "list")]
+    assert set(aggregate(paths * 9)) == set(paths)
+
+
+def test_a_crowd_of_values_folds_though_all_recur(aggregate):
+    paths = [f"/t/{w}/{act}" for w in words(80) for act in ("keys", "logs")]
+    assert set(aggregate(paths * 9)) == {"/t/*/keys", "/t/*/logs"}
+
+
 def test_names_fold_even_the_popular_but_routes_beside_them_stay(aggregate):
     paths = [f"/users/{name}" for name in words(200)]
     paths += ["/users/alice"] * 150 + ["/users/me"] * 9

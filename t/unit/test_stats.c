@@ -261,12 +261,16 @@ kill_while_counting(adb_stats_t *stats, uint64_t requests)
 {
     volatile uint64_t *counted = &adb_trie_root(&stats->trie)->pass.requests;
     uint64_t           goal = *counted + requests;
-    pid_t              child = fork();
+    pid_t              parent = getpid(), child = fork();
 
     assert_true(child >= 0);
 
-    while (child == 0) {
-        adb_stats_apply(stats, &policy, &batch);
+    if (child == 0) {
+        while (getppid() == parent) {
+            adb_stats_apply(stats, &policy, &batch);
+        }
+
+        _exit(1);
     }
 
     while (*counted < goal) {

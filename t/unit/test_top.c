@@ -39,7 +39,7 @@ assert_bounds(const adb_summary_t *s, const truth_t truth)
 {
     adb_buf_t items = { 0 };
     bool      held[KEYS] = { false };
-    uint64_t  total = 0, previous = UINT64_MAX, n;
+    uint64_t  total = 0, previous = UINT64_MAX, n = 0;
 
     adb_summary_items(s, ADB_STR(""), &items);
 
