@@ -2,9 +2,10 @@
  * What the files of the forward proxy share. A request passes through them:
  *
  *     intake -> route -+-> pool ---------------------+-> forward
- *                      |                             |   (upload, response,
- * body)
+ *                      |                             |
  *                      +-> resolve -> dial (parent) -+-> tunnel
+ *
+ * Forwarding has three parts, upload, response and body; a tunnel, two flows.
  *
  * From its content handler on, the proxy holds one reference to the request.
  * A step that returns nothing takes that reference: it goes on to the next
@@ -127,11 +128,11 @@ typedef struct {
     ngx_http_adblock_exchange_t *exchange;
     ngx_http_adblock_tunnel_t   *tunnel;
 
-    unsigned secure : 1;    /* the origin is spoken to over TLS */
-    unsigned relayed : 1;   /* through the parent */
-    unsigned intercept : 1; /* a CONNECT for interception to take */
-    unsigned reprieved : 1; /* which is blocked, if it is handed back */
-    unsigned counted : 1;
+    unsigned secure : 1;      /* the origin is spoken to over TLS */
+    unsigned relayed : 1;     /* through the parent */
+    unsigned intercept : 1;   /* a CONNECT for interception to take */
+    unsigned reprieved : 1;   /* which is blocked, if it is handed back */
+    unsigned counted : 1;     /* by the statistics */
     unsigned established : 1; /* the client has its 200 or 101 */
 } ngx_http_adblock_proxy_ctx_t;
 
@@ -171,16 +172,29 @@ u_char *ngx_http_adblock_privacy_log(ngx_http_request_t *r,
                                      size_t len);
 
 
-/* The steps. */
+/* The steps. The first is the content handler. */
 
 ngx_int_t ngx_http_adblock_route_handler(ngx_http_request_t *r);
 
+/* Sets px->addrs, to none if only the parent knows the name. */
 void ngx_http_adblock_resolve(ngx_http_adblock_proxy_ctx_t *px);
+
+/* Guards those addresses, and chooses between them and the parent's. */
 void ngx_http_adblock_route_resolved(ngx_http_adblock_proxy_ctx_t *px);
+
+/* Sets px->origin to a new connection to one of px->addrs. */
 void ngx_http_adblock_dial(ngx_http_adblock_proxy_ctx_t *px);
+
+/* Asks the parent, which px->origin leads to, for a tunnel. */
 void ngx_http_adblock_parent_connect(ngx_http_adblock_proxy_ctx_t *px);
+
+/* Goes on, with TLS if need be, once px->origin is ready for the request. */
 void ngx_http_adblock_dial_reached(ngx_http_adblock_proxy_ctx_t *px);
+
+/* Finds or makes a connection for an allowed request. */
 void ngx_http_adblock_forward(ngx_http_adblock_proxy_ctx_t *px);
+
+/* Gives the request and px->origin to nginx's upstream. */
 void ngx_http_adblock_forward_connected(ngx_http_adblock_proxy_ctx_t *px);
 
 /* Follows an exchange that nginx's upstream has given up with this status. */

@@ -155,7 +155,7 @@ def test_bulk_data_crosses_both_ways_at_once(proxy, wire, site):
 
 def test_a_tunnel_is_logged_with_its_bytes(proxy, wire, site):
     server = proxy(
-        http="log_format f '$request|$status|$request_length|$body_bytes_sent';"
+        http="log_format f $request|$status|$request_length|$body_bytes_sent;"
         "access_log access.log f;"
     )
     near, far = wire.tunnel(server, site)
