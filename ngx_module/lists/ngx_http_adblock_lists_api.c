@@ -1,6 +1,7 @@
 /*
  * The routes under /api/lists. Whatever reads a file or a whole list runs in
- * a thread; an edit then waits for the keeper on a timer, holding none.
+ * a thread; an edit waits for a busy file, and then for the keeper, on a timer,
+ * holding none.
  */
 
 #include "lists/ngx_http_adblock_lists_module.h"
@@ -11,6 +12,8 @@
 
 
 /* In milliseconds. */
+#define NGX_HTTP_ADBLOCK_BUSY_POLL     50
+#define NGX_HTTP_ADBLOCK_BUSY_PATIENCE 5000
 #define NGX_HTTP_ADBLOCK_EDIT_POLL     3
 #define NGX_HTTP_ADBLOCK_EDIT_PATIENCE 10000
 
@@ -22,8 +25,12 @@ typedef struct {
     const adb_list_spec_t *spec;
     adb_edit_t             edit;
     adb_edit_result_t      result;
+    ngx_msec_t             started_at;
     ngx_msec_t             saved_at;
 } ngx_http_adblock_list_call_t;
+
+
+static ngx_int_t ngx_http_adblock_edit_try(ngx_http_adblock_call_t *call);
 
 
 json_t *
@@ -68,8 +75,7 @@ ngx_http_adblock_list_call_cleanup(void *data)
 }
 
 
-/* Sets call->data for the list in the path; if it cannot, call->data is NULL.
- */
+/* Sets call->data for the list in the path, or leaves it NULL and fails. */
 static ngx_int_t
 ngx_http_adblock_list_call(ngx_http_adblock_call_t *call)
 {
@@ -92,7 +98,8 @@ ngx_http_adblock_list_call(ngx_http_adblock_call_t *call)
     lc = cleanup->data;
     *lc = (ngx_http_adblock_list_call_t){ .lists = lists,
                                           .index = index,
-                                          .spec = &conf->specs[index] };
+                                          .spec = &conf->specs[index],
+                                          .started_at = ngx_current_msec };
 
     cleanup->handler = ngx_http_adblock_list_call_cleanup;
     call->data = lc;
@@ -160,6 +167,7 @@ ngx_http_adblock_edit_fail(ngx_http_adblock_call_t *call)
         const char *code;
     } replies[] = {
         [ADB_EDIT_MALFORMED] = { NGX_HTTP_BAD_REQUEST, "bad_request" },
+        [ADB_EDIT_BUSY] = { NGX_HTTP_CONFLICT, "conflict" },
         [ADB_EDIT_CONFLICT] = { NGX_HTTP_CONFLICT, "conflict" },
         [ADB_EDIT_REFUSED] = { 422, "bad_rules" },
         [ADB_EDIT_FAILED] = { NGX_HTTP_INTERNAL_SERVER_ERROR, "file_error" },
@@ -186,6 +194,13 @@ ngx_http_adblock_edit_reply(ngx_http_adblock_call_t *call)
 {
     adb_update_t                  progress = ADB_UPDATE_FAILED;
     ngx_http_adblock_list_call_t *lc = call->data;
+
+    if (lc->result == ADB_EDIT_BUSY
+        && ngx_current_msec - lc->started_at < NGX_HTTP_ADBLOCK_BUSY_PATIENCE)
+    {
+        return ngx_http_adblock_api_later(call, NGX_HTTP_ADBLOCK_BUSY_POLL,
+                                          ngx_http_adblock_edit_try);
+    }
 
     if (lc->result != ADB_EDIT_DONE) {
         return ngx_http_adblock_edit_fail(call);
@@ -216,11 +231,26 @@ ngx_http_adblock_edit_work(ngx_http_adblock_call_t *call)
 {
     ngx_http_adblock_list_call_t *lc = call->data;
 
-    lc->result = (call->route->method == NGX_HTTP_PUT ? adb_edit_replace
-                                                      : adb_edit_rules)(
-        &lc->edit, lc->lists, lc->index, call->body);
+    if (lc->result != ADB_EDIT_BUSY) {
+        lc->result = adb_edit_parse(&lc->edit, call->body,
+                                    call->route->method == NGX_HTTP_PUT);
+
+        if (lc->result != ADB_EDIT_DONE) {
+            return NGX_OK;
+        }
+    }
+
+    lc->result = adb_edit_apply(&lc->edit, lc->lists, lc->index);
 
     return NGX_OK;
+}
+
+
+static ngx_int_t
+ngx_http_adblock_edit_try(ngx_http_adblock_call_t *call)
+{
+    return ngx_http_adblock_api_defer(call, ngx_http_adblock_edit_work,
+                                      ngx_http_adblock_edit_reply);
 }
 
 
@@ -259,8 +289,7 @@ ngx_http_adblock_edit(ngx_http_adblock_call_t *call)
                                           NULL);
     }
 
-    return ngx_http_adblock_api_defer(call, ngx_http_adblock_edit_work,
-                                      ngx_http_adblock_edit_reply);
+    return ngx_http_adblock_edit_try(call);
 }
 
 

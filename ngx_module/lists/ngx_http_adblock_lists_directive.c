@@ -8,8 +8,11 @@
 
 #include "lists/ngx_http_adblock_lists_module.h"
 
+#include "base/adb_file.h"
 
-#define NGX_HTTP_ADBLOCK_NAME_MAX 64
+
+#define NGX_HTTP_ADBLOCK_TRUST_MAX (8 * 1000 * 1000)
+#define NGX_HTTP_ADBLOCK_NAME_MAX  64
 #define NGX_HTTP_ADBLOCK_NAME_CHARS                                            \
     "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-."
 
@@ -47,20 +50,30 @@ ngx_http_adblock_list_source(ngx_conf_t *cf, ngx_str_t address,
 }
 
 
+/* The master reads it, as it does nginx's own certificates. */
 static adb_status_t
-ngx_http_adblock_list_trust(ngx_conf_t *cf, ngx_str_t path,
+ngx_http_adblock_list_trust(ngx_conf_t *cf, const char *path,
                             adb_source_t *source, adb_error_t *err)
 {
-    if (ngx_conf_full_name(cf->cycle, &path, 1) != NGX_OK) {
-        return adb_fail_memory(err);
+    adb_buf_t    pem = { 0 };
+    adb_status_t status =
+        adb_file_read(path, NGX_HTTP_ADBLOCK_TRUST_MAX, &pem, err);
+
+    if (status == ADB_OK
+        && !adb_str_contains(adb_buf_str(&pem), ADB_STR("CERTIFICATE-----")))
+    {
+        status = adb_fail(err, "\"%s\" holds no certificate as PEM", path);
     }
 
-    source->trust = (char *) path.data;
+    if (status == ADB_OK) {
+        source->trust = ngx_http_adblock_str(
+            ngx_http_adblock_copy(cf->pool, adb_buf_str(&pem)));
+        status = source->trust.data ? ADB_OK : adb_fail_memory(err);
+    }
 
-    return ngx_process == NGX_PROCESS_SIGNALLER
-                   || access(source->trust, R_OK) == 0
-               ? ADB_OK
-               : adb_fail_errno(err, "cannot read \"%s\"", source->trust);
+    adb_buf_free(&pem);
+
+    return ngx_process == NGX_PROCESS_SIGNALLER ? ADB_OK : status;
 }
 
 
@@ -92,7 +105,10 @@ ngx_http_adblock_list_download_option(ngx_conf_t *cf, adb_str_t key,
     }
 
     if (adb_str_eq(key, ADB_STR("trust"))) {
-        return ngx_http_adblock_list_trust(cf, value, source, err);
+        return ngx_conf_full_name(cf->cycle, &value, 1) == NGX_OK
+                   ? ngx_http_adblock_list_trust(cf, (char *) value.data,
+                                                 source, err)
+                   : adb_fail_memory(err);
     }
 
     return adb_fail(err, "unknown option; a download takes format=, refresh=, "
@@ -144,6 +160,7 @@ ngx_http_adblock_list(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
     adb_error_t                    err;
     adb_status_t                   status;
     ngx_str_t                     *value = cf->args->elts;
+    const char                    *system_cas = getenv("SSL_CERT_FILE");
     adb_list_spec_t                spec = { .name = (char *) value[1].data };
     ngx_http_adblock_lists_conf_t *lcf = conf;
 
@@ -171,6 +188,11 @@ ngx_http_adblock_list(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
         ngx_conf_log_error(NGX_LOG_EMERG, cf, 0, "adblock_list \"%s\": %s",
                            spec.name, err.text);
         return NGX_CONF_ERROR;
+    }
+
+    /* OpenSSL heeds this variable, but libcurl passes it over. */
+    if (!adb_list_is_local(&spec) && spec.source.trust.len == 0 && system_cas) {
+        ngx_http_adblock_list_trust(cf, system_cas, &spec.source, NULL);
     }
 
     lcf->specs[lcf->conf.count++] = spec;

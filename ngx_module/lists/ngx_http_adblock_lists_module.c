@@ -129,26 +129,18 @@ ngx_http_adblock_lists_flush(ngx_http_adblock_lists_conf_t *lcf)
 }
 
 
-/* An edit replaces the file, which takes the right to write its folder. */
 static void
-ngx_http_adblock_lists_check_folder(ngx_cycle_t           *cycle,
-                                    const adb_list_spec_t *spec)
+ngx_http_adblock_lists_check_editable(ngx_cycle_t           *cycle,
+                                      const adb_list_spec_t *spec)
 {
-    char      folder[PATH_MAX];
-    ngx_err_t err;
-
-    if (realpath(spec->source.address, folder) == NULL) {
-        return;
-    }
-
-    strrchr(folder, '/')[1] = '\0';
-    err = ngx_http_adblock_workers_access(cycle, folder, W_OK | X_OK);
+    ngx_err_t err =
+        ngx_http_adblock_workers_access(cycle, spec->source.address, W_OK);
 
     if (err) {
         ngx_log_error(NGX_LOG_ERR, cycle->log, err,
                       "adblock: list \"%s\": the workers' user cannot write "
-                      "the folder \"%s\", so edits to \"%s\" cannot be saved",
-                      spec->name, folder, spec->source.address);
+                      "\"%s\", so edits to it cannot be saved",
+                      spec->name, spec->source.address);
     }
 }
 
@@ -200,7 +192,7 @@ ngx_http_adblock_lists_init(ngx_cycle_t *cycle)
             ngx_http_adblock_lists_check_files(lcf, i);
 
             if (lcf->specs[i].editable) {
-                ngx_http_adblock_lists_check_folder(cycle, &lcf->specs[i]);
+                ngx_http_adblock_lists_check_editable(cycle, &lcf->specs[i]);
             }
         }
     }

@@ -183,5 +183,7 @@ adb_lists_progress(const adb_lists_t *lists, size_t index, uint64_t ticket)
 
     adb_lists_compile_error(lists, &err);
 
-    return *err.text ? ADB_UPDATE_FAILED : ADB_UPDATE_IN_FORCE;
+    return *err.text || lists->board->slots[index].deaths >= ADB_SLOT_DEADLY
+               ? ADB_UPDATE_FAILED
+               : ADB_UPDATE_IN_FORCE;
 }

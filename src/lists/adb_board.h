@@ -13,6 +13,10 @@
 #include <stdatomic.h>
 
 
+/* One death may be chance. From this many on, the list is held back. */
+#define ADB_SLOT_DEADLY 2
+
+
 typedef struct {
     adb_list_status_t status; /* under the board's lock */
 
@@ -20,6 +24,10 @@ typedef struct {
     _Atomic uint64_t wanted;
     _Atomic uint64_t done;
     _Atomic bool     force;
+
+    /* A new text is on its way; and how often in a row that ended a keeper. */
+    _Atomic bool     trying;
+    _Atomic uint32_t deaths;
 
     /*
      * Stamps under which a local list's file is known to be whole: as the
@@ -46,6 +54,7 @@ struct adb_lists_s {
     adb_shelf_t      shelf;
     int              bell;    /* an eventfd that wakes the keeper */
     uint64_t         program; /* tells one build of this code from another */
+    adb_buf_t        blank; /* with no lists: the image, and no shelf or bell */
 };
 
 /* A row of the shelf. */
@@ -93,10 +102,13 @@ const adb_edition_head_t *adb_row_head(const adb_row_t *row);
 adb_status_t adb_row_compile(adb_lists_t *lists, adb_row_t *row,
                              adb_error_t *err);
 
-/* The same with the saved image. False if there is none for these copies. */
+/* The saved heads, for captures; they are in *file, which the caller frees. */
+adb_str_t adb_row_known(const adb_lists_t *lists, adb_buf_t *file);
+
+/* Publishes the saved image. False if there is none for these copies. */
 bool adb_row_restore(adb_lists_t *lists, adb_row_t *row);
 
-/* Saves the row's image in the folder. */
+/* Saves the row's image, and the heads of its copies, in the folder. */
 adb_status_t adb_row_save(const adb_lists_t *lists, const adb_row_t *row,
                           adb_error_t *err);
 

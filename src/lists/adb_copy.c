@@ -106,8 +106,17 @@ adb_copy_survey(const adb_list_spec_t *spec, const adb_list_source_t *source,
                 const adb_list_handler_t *observer, adb_list_info_t *info,
                 adb_error_t *err)
 {
+    adb_list_info_t unwanted;
+    adb_compiler_t *compiler;
     adb_status_t    status = ADB_ERROR;
-    adb_compiler_t *compiler = adb_compiler_create(err);
+
+    if (spec->format == ADB_FORMAT_ADBLOCK) {
+        return adb_list_read(source,
+                             observer ? observer : &(adb_list_handler_t){ 0 },
+                             info ? info : &unwanted, err);
+    }
+
+    compiler = adb_compiler_create(err);
 
     if (compiler) {
         status = adb_compiler_add(compiler, adb_cstr(spec->name), spec->format,
@@ -219,6 +228,53 @@ adb_copier_start(adb_copier_t *c, adb_list_source_t *source, adb_error_t *err)
 }
 
 
+static uint64_t
+adb_copier_hash(const adb_copier_t *c)
+{
+    uint64_t                hash = c->capture->spec->format;
+    const adb_copy_entry_t *entry =
+        adb_buf_items(&c->entries, adb_copy_entry_t);
+
+    for (size_t n = adb_buf_count(&c->entries, adb_copy_entry_t); n--; entry++)
+    {
+        hash = adb_hash(adb_cstr(entry->path), hash + !entry->text.data);
+        hash = adb_hash(entry->text, hash);
+    }
+
+    return hash;
+}
+
+
+/*
+ * Takes the facts from a known head of the same text, unless a parse would
+ * give more: files to include, or faults for the observer.
+ */
+static bool
+adb_copier_recall(adb_copier_t *c)
+{
+    adb_copy_head_t  head;
+    adb_list_info_t *info = &head.info;
+    adb_str_t        known = c->capture->known;
+    uint64_t         hash = known.len ? adb_copier_hash(c) : 0;
+
+    for (; known.len >= sizeof(head); known = adb_str_skip(known, sizeof(head)))
+    {
+        memcpy(&head, known.data, sizeof(head));
+
+        if (head.hash == hash
+            && !(info->includes || info->invalid || info->unsupported))
+        {
+            info->title[sizeof(info->title) - 1] = '\0';
+            info->version[sizeof(info->version) - 1] = '\0';
+            c->head.info = *info;
+            return true;
+        }
+    }
+
+    return false;
+}
+
+
 static adb_status_t
 adb_copier_finish(adb_copier_t *c, adb_blob_t *copy, adb_error_t *err)
 {
@@ -232,7 +288,7 @@ adb_copier_finish(adb_copier_t *c, adb_blob_t *copy, adb_error_t *err)
         return adb_fail_memory(err);
     }
 
-    c->head.terminated = adb_str_ends(entry->text, ADB_STR("\n"));
+    c->head.hash = adb_copier_hash(c);
     *p++ = adb_str((char *) &c->head, sizeof(c->head));
 
     for (size_t i = 0; i < n; i++, entry++, p += 3) {
@@ -244,8 +300,6 @@ adb_copier_finish(adb_copier_t *c, adb_blob_t *copy, adb_error_t *err)
         p[1] = adb_str(entry->path, entry->record.path_size);
         p[2] = entry->text;
 
-        c->head.hash = adb_hash(p[1], c->head.hash + entry->record.present);
-        c->head.hash = adb_hash(p[2], c->head.hash);
         c->head.bytes += entry->text.len;
     }
 
@@ -276,9 +330,10 @@ adb_copy_capture(adb_capture_t *capture, adb_blob_t *copy, adb_error_t *err)
     };
 
     done = adb_copier_start(&c, &source, err) == ADB_OK
-           && adb_copy_survey(capture->spec, &source, capture->observer,
-                              &c.head.info, err)
-                  == ADB_OK
+           && (adb_copier_recall(&c)
+               || adb_copy_survey(capture->spec, &source, capture->observer,
+                                  &c.head.info, err)
+                      == ADB_OK)
            && adb_copier_finish(&c, copy, err) == ADB_OK;
 
     entries = adb_buf_items(&c.entries, adb_copy_entry_t);

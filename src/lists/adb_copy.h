@@ -3,7 +3,7 @@
  * they were read, in one blob. Images are compiled from copies alone, so a
  * list whose source is gone keeps its rules while the others change.
  *
- * A copy is made only from a text that compiles. Everything here blocks, and
+ * A copy is made only from a text that is a list. Everything here blocks, and
  * is safe in any thread.
  */
 
@@ -27,10 +27,9 @@ typedef struct {
 /* The start of every copy. */
 typedef struct {
     adb_list_info_t info;
-    uint64_t        hash;       /* of the paths and texts */
-    uint64_t        bytes;      /* in the texts */
-    int64_t         updated;    /* when it was written or fetched; 0 if never */
-    bool            terminated; /* its own text ends with a line end */
+    uint64_t        hash;    /* of the format, paths and texts */
+    uint64_t        bytes;   /* in the texts */
+    int64_t         updated; /* when it was written or fetched; 0 if never */
     adb_validator_t validator;
 } adb_copy_head_t;
 
@@ -44,6 +43,7 @@ typedef struct {
 typedef struct {
     const adb_list_spec_t    *spec;
     const adb_list_handler_t *observer;
+    adb_str_t known; /* heads of earlier copies, which can spare a parse */
 
     /* A local list. */
     const adb_blob_t *previous; /* stands in for files that cannot be read */

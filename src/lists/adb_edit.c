@@ -1,7 +1,4 @@
-/*
- * An edit is tried until it lands on a source that holds still. One that names
- * a version is a conflict as soon as the source has another.
- */
+/* Reading an edit's request, and one try at carrying it out. */
 
 #include "lists/adb_edit.h"
 
@@ -12,13 +9,7 @@
 
 #include <inttypes.h>
 #include <malloc.h>
-#include <poll.h>
 #include <stdio.h>
-
-
-/* In milliseconds. */
-#define ADB_EDIT_PATIENCE 5000
-#define ADB_EDIT_RETRY    20
 
 
 #define adb_edit_fail(err, result, ...)                                        \
@@ -164,7 +155,7 @@ adb_edit_commit(adb_edit_t *edit, adb_lists_t *lists, size_t index,
                               &edit->error)
             != ADB_OK)
         {
-            return conflict ? ADB_EDIT_CONFLICT : ADB_EDIT_FAILED;
+            return conflict ? ADB_EDIT_BUSY : ADB_EDIT_FAILED;
         }
 
         lists->board->slots[index].written = adb_edit_stamp(spec, &age);
@@ -176,9 +167,8 @@ adb_edit_commit(adb_edit_t *edit, adb_lists_t *lists, size_t index,
 }
 
 
-/* One try. After a conflict, *final tells whether another would be in vain. */
 static adb_edit_result_t
-adb_edit_try(adb_edit_t *edit, adb_lists_t *lists, size_t index, bool *final)
+adb_edit_try(adb_edit_t *edit, adb_lists_t *lists, size_t index)
 {
     time_t                 age;
     adb_str_t              after;
@@ -195,12 +185,11 @@ adb_edit_try(adb_edit_t *edit, adb_lists_t *lists, size_t index, bool *final)
                          edit->expected)
                       != 0)
     {
-        *final = true;
         result = adb_edit_fail(&edit->error, ADB_EDIT_CONFLICT,
                                "the list has changed since it was read");
 
     } else if (!edit->dry_run && !adb_edit_at_rest(lists, index, stamp)) {
-        result = adb_edit_fail(&edit->error, ADB_EDIT_CONFLICT,
+        result = adb_edit_fail(&edit->error, ADB_EDIT_BUSY,
                                "another program is writing \"%s\"",
                                spec->source.label);
 
@@ -220,33 +209,23 @@ adb_edit_try(adb_edit_t *edit, adb_lists_t *lists, size_t index, bool *final)
 }
 
 
-static adb_edit_result_t
-adb_edit_run(adb_edit_t *edit, adb_lists_t *lists, size_t index)
+adb_edit_result_t
+adb_edit_apply(adb_edit_t *edit, adb_lists_t *lists, size_t index)
 {
-    bool              final = false;
     adb_edit_result_t result;
-    int64_t deadline = adb_lists_clock(CLOCK_MONOTONIC) + ADB_EDIT_PATIENCE;
 
-    for (;;) {
-        adb_board_lock(&lists->board->editing);
-        result = adb_edit_try(edit, lists, index, &final);
-        pthread_mutex_unlock(&lists->board->editing);
+    adb_board_lock(&lists->board->editing);
+    result = adb_edit_try(edit, lists, index);
+    pthread_mutex_unlock(&lists->board->editing);
 
-        if (result != ADB_EDIT_CONFLICT || final
-            || adb_lists_clock(CLOCK_MONOTONIC) >= deadline)
-        {
-            malloc_trim(0);
-            return result;
-        }
+    malloc_trim(0);
 
-        poll(NULL, 0, ADB_EDIT_RETRY);
-    }
+    return result;
 }
 
 
-adb_edit_result_t
-adb_edit_replace(adb_edit_t *edit, adb_lists_t *lists, size_t index,
-                 json_t *request)
+static adb_edit_result_t
+adb_edit_parse_text(adb_edit_t *edit, json_t *request)
 {
     int dry_run = 0;
 
@@ -261,11 +240,8 @@ adb_edit_replace(adb_edit_t *edit, adb_lists_t *lists, size_t index,
     }
 
     edit->dry_run = dry_run;
-    edit->faults = json_array();
 
-    return edit->faults
-               ? adb_edit_run(edit, lists, index)
-               : adb_edit_fail(&edit->error, ADB_EDIT_FAILED, "out of memory");
+    return ADB_EDIT_DONE;
 }
 
 
@@ -289,9 +265,8 @@ adb_edit_lines(adb_lines_t *lines, const json_t *array)
 }
 
 
-adb_edit_result_t
-adb_edit_rules(adb_edit_t *edit, adb_lists_t *lists, size_t index,
-               json_t *request)
+static adb_edit_result_t
+adb_edit_parse_rules(adb_edit_t *edit, json_t *request)
 {
     int     dry_run = 0;
     json_t *add = NULL, *remove = NULL;
@@ -308,13 +283,24 @@ adb_edit_rules(adb_edit_t *edit, adb_lists_t *lists, size_t index,
     }
 
     edit->dry_run = dry_run;
+
+    return ADB_EDIT_DONE;
+}
+
+
+adb_edit_result_t
+adb_edit_parse(adb_edit_t *edit, json_t *request, bool whole)
+{
+    adb_edit_result_t result = whole ? adb_edit_parse_text(edit, request)
+                                     : adb_edit_parse_rules(edit, request);
+
     edit->faults = json_array();
 
     if (edit->faults == NULL || edit->add.failed || edit->remove.failed) {
         return adb_edit_fail(&edit->error, ADB_EDIT_FAILED, "out of memory");
     }
 
-    return adb_edit_run(edit, lists, index);
+    return result;
 }
 
 

@@ -20,9 +20,10 @@
 typedef enum {
     ADB_EDIT_DONE,
     ADB_EDIT_MALFORMED, /* the request is */
-    ADB_EDIT_CONFLICT,
-    ADB_EDIT_REFUSED, /* for what the text would be; see "faults" */
-    ADB_EDIT_FAILED   /* for a reason on this side */
+    ADB_EDIT_BUSY,      /* the source is changing; another try may do */
+    ADB_EDIT_CONFLICT,  /* it is not at the version that was named */
+    ADB_EDIT_REFUSED,   /* for what the text would be; see "faults" */
+    ADB_EDIT_FAILED     /* for a reason on this side */
 } adb_edit_result_t;
 
 /* Start with a zeroed one, and free it whatever happens. */
@@ -47,13 +48,15 @@ typedef struct {
 adb_edit_result_t adb_edit_read(const adb_list_spec_t *spec, json_t **reply,
                                 adb_error_t *err);
 
-/* Carries out {"text", "version", "dry_run"}. */
-adb_edit_result_t adb_edit_replace(adb_edit_t *edit, adb_lists_t *lists,
-                                   size_t index, json_t *request);
+/*
+ * Reads a request: {"text", "version", "dry_run"} to replace the whole text,
+ * or else {"add", "remove", "version", "dry_run"}.
+ */
+adb_edit_result_t adb_edit_parse(adb_edit_t *edit, json_t *request, bool whole);
 
-/* Carries out {"add", "remove", "version", "dry_run"}. */
-adb_edit_result_t adb_edit_rules(adb_edit_t *edit, adb_lists_t *lists,
-                                 size_t index, json_t *request);
+/* Makes one try at a parsed edit. */
+adb_edit_result_t adb_edit_apply(adb_edit_t *edit, adb_lists_t *lists,
+                                 size_t index);
 
 void adb_edit_free(adb_edit_t *edit);
 

@@ -22,7 +22,7 @@
 /* In milliseconds. */
 #define ADB_KEEPER_TICK      100
 #define ADB_KEEPER_LINGER    600   /* for workers to let go of an image */
-#define ADB_KEEPER_RECOMPILE 5000  /* after a compile has failed */
+#define ADB_KEEPER_RECOMPILE 5000  /* after a failed compile; it doubles */
 #define ADB_KEEPER_REREAD    30000 /* after a read has failed */
 #define ADB_KEEPER_SAVE      2000  /* a burst of edits is saved once */
 #define ADB_KEEPER_RESAVE    300000
@@ -31,6 +31,7 @@
 typedef struct {
     uint64_t         ticket;  /* served by the copy in the row */
     int64_t          read_at; /* when to read it though unchanged, or 0 */
+    bool             tried;   /* in this round */
     adb_subscriber_t subscriber;
 } adb_kept_t;
 
@@ -40,8 +41,10 @@ struct adb_keeper_s {
     adb_watch_t  watch;
     adb_kept_t   kept[ADB_MAX_LISTS];
     int64_t      now;
-    int64_t      compile_at; /* not before */
-    int64_t      save_at;    /* likewise */
+    uint64_t     key;        /* of the copies that it last tried to compile */
+    uint32_t     failures;   /* compiles in a row */
+    int64_t      compile_at; /* when to try them again */
+    int64_t      save_at;    /* not before */
     bool         worked;     /* so there is memory to give back */
     int          retired;    /* the previous image, or -1 */
     int64_t      free_at;
@@ -51,7 +54,10 @@ struct adb_keeper_s {
 };
 
 
-/* Watches a copy's files. One that differs from it is read after a pause. */
+/*
+ * Watches a copy's files. One that differs from it is read after a pause,
+ * unless the list is held back.
+ */
 static void
 adb_keeper_adopt(adb_keeper_t *k, size_t i)
 {
@@ -64,7 +70,10 @@ adb_keeper_adopt(adb_keeper_t *k, size_t i)
             || access(file.path, R_OK) != 0 || stat(file.path, &st) != 0
             || adb_watch_stamp(&st) != file.stamp)
         {
-            adb_watch_suspect(&k->watch, i, file.path, file.text.len, k->now);
+            if (k->kept[i].read_at == 0) {
+                adb_watch_suspect(&k->watch, i, file.path, file.text.len,
+                                  k->now);
+            }
         }
     }
 }
@@ -78,6 +87,9 @@ adb_keeper_read(adb_keeper_t *k, size_t i)
     adb_blob_t    copy = { 0 };
     adb_capture_t capture = { .previous = &k->row.copies[i],
                               .watch = &k->watch };
+
+    k->lists->board->slots[i].trying = true;
+    k->kept[i].tried = true;
 
     adb_watch_begin(&k->watch, i);
     adb_lists_capture(k->lists, i, &capture, &copy, &capture.trouble);
@@ -148,22 +160,30 @@ adb_keeper_retire(adb_keeper_t *k, int image)
 
 
 static void
+adb_keeper_tell(adb_keeper_t *k, const adb_error_t *compile_error)
+{
+    adb_board_t *board = k->lists->board;
+
+    adb_board_lock(&board->lock);
+    board->compile_error = *compile_error;
+    pthread_mutex_unlock(&board->lock);
+}
+
+
+static void
 adb_keeper_compile(adb_keeper_t *k)
 {
-    adb_error_t  err = { "" };
-    adb_board_t *board = k->lists->board;
-    int          old = fcntl(k->row.edition.fd, F_DUPFD_CLOEXEC, 0);
-    bool         failed = adb_row_compile(k->lists, &k->row, &err) != ADB_OK;
+    adb_error_t err = { "" };
+    int         old = fcntl(k->row.edition.fd, F_DUPFD_CLOEXEC, 0);
+    bool        failed = adb_row_compile(k->lists, &k->row, &err) != ADB_OK;
 
     k->worked = true;
     k->now = adb_lists_clock(CLOCK_MONOTONIC);
-    k->compile_at = failed ? k->now + ADB_KEEPER_RECOMPILE : 0;
+    k->compile_at = k->now + (ADB_KEEPER_RECOMPILE << adb_min(k->failures, 8));
+    k->failures = failed ? k->failures + 1 : 0;
     k->save_at = adb_max(k->save_at, k->now + ADB_KEEPER_SAVE);
     adb_keeper_retire(k, old);
-
-    adb_board_lock(&board->lock);
-    board->compile_error = err;
-    pthread_mutex_unlock(&board->lock);
+    adb_keeper_tell(k, &err);
 
     if (failed) {
         adb_lists_log(k->lists, ADB_LOG_ERROR, NULL,
@@ -195,27 +215,33 @@ adb_keeper_save(adb_keeper_t *k)
 }
 
 
-/* Puts the copies in force. False while that has to wait. */
-static bool
+static void
 adb_keeper_publish(adb_keeper_t *k, bool renewed)
 {
     adb_lists_t *lists = k->lists;
+    uint64_t     key = adb_row_key(lists, &k->row);
 
-    if (adb_row_key(lists, &k->row) != adb_row_head(&k->row)->key
-        || k->compile_at) {
-        if (k->now < k->compile_at) {
-            return false;
-        }
-
+    if (key != k->key || (k->failures && k->now >= k->compile_at)) {
+        k->key = key;
         adb_keeper_compile(k);
 
-    } else if (renewed) {
+    } else if (renewed && !k->failures) {
         /* The same texts, under new dates. */
         adb_shelf_put(&lists->shelf, k->row.blobs, 1 + lists->conf.count, NULL);
         adb_row_announce(lists, &k->row);
     }
+}
 
-    return true;
+
+static void
+adb_keeper_serve(adb_kept_t *kept, adb_slot_t *slot)
+{
+    if (kept->tried || kept->ticket != slot->done) {
+        kept->tried = false;
+        slot->trying = false;
+        slot->deaths = 0;
+        slot->done = kept->ticket;
+    }
 }
 
 
@@ -242,10 +268,10 @@ adb_keeper_round(adb_keeper_t *k)
         renewed |= copy->bytes.data != before;
     }
 
-    if (adb_keeper_publish(k, renewed)) {
-        for (size_t i = 0; i < lists->conf.count; i++) {
-            lists->board->slots[i].done = k->kept[i].ticket;
-        }
+    adb_keeper_publish(k, renewed);
+
+    for (size_t i = 0; i < lists->conf.count; i++) {
+        adb_keeper_serve(&k->kept[i], &lists->board->slots[i]);
     }
 
     if (lists->conf.folder && k->now >= k->save_at
@@ -317,6 +343,44 @@ adb_keeper_spawn(adb_keeper_t *k, const char *name, void *(*run)(void *),
 }
 
 
+/*
+ * A text that ends its worker, as by using up the memory, would end each
+ * successor too. Its list waits, longer each time, unless it changes or an
+ * update is asked for; the others go on beside its last good copy.
+ */
+static void
+adb_keeper_hold_back(adb_keeper_t *k, size_t i)
+{
+    int64_t                delay;
+    adb_board_t           *board = k->lists->board;
+    adb_slot_t            *slot = &board->slots[i];
+    const adb_list_spec_t *spec = &k->lists->conf.specs[i];
+
+    slot->deaths += atomic_exchange(&slot->trying, false);
+
+    if (slot->deaths < ADB_SLOT_DEADLY) {
+        return;
+    }
+
+    delay = adb_subscriber_delay(&spec->source, 0, slot->deaths, 0);
+    slot->done = slot->wanted;
+
+    if (adb_list_is_local(spec)) {
+        k->kept[i].read_at = adb_lists_clock(CLOCK_MONOTONIC) + delay * 1000;
+
+    } else {
+        adb_board_lock(&board->lock);
+        slot->status.failures = slot->deaths;
+        slot->status.next_update = time(NULL) + delay;
+        pthread_mutex_unlock(&board->lock);
+    }
+
+    adb_lists_report(k->lists, i,
+                     "workers keep dying while they load it, perhaps for lack "
+                     "of memory; its last good rules stay in force");
+}
+
+
 static adb_status_t
 adb_keeper_begin(adb_keeper_t *k, adb_error_t *err)
 {
@@ -333,7 +397,8 @@ adb_keeper_begin(adb_keeper_t *k, adb_error_t *err)
 
     /* The last keeper may have died between the shelf and the board. */
     adb_row_announce(lists, &k->row);
-    k->compile_at = *lists->board->compile_error.text != '\0';
+    k->key = adb_row_head(&k->row)->key;
+    adb_keeper_tell(k, &(adb_error_t){ "" });
 
     if (lists->conf.folder) {
         adb_store_prepare(lists->conf.folder);
@@ -341,6 +406,8 @@ adb_keeper_begin(adb_keeper_t *k, adb_error_t *err)
 
     for (size_t i = 0; i < lists->conf.count; i++) {
         adb_kept_t *kept = &k->kept[i];
+
+        adb_keeper_hold_back(k, i);
 
         kept->ticket = lists->board->slots[i].done;
         kept->subscriber = (adb_subscriber_t){

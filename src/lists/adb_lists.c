@@ -33,14 +33,16 @@ adb_lists_share(adb_lists_t *lists, adb_error_t *err)
     void               *board;
     pthread_mutexattr_t robust;
 
-    lists->bell = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
+    if (lists->conf.count) {
+        lists->bell = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
 
-    if (adb_shelf_open(&lists->shelf, err) != ADB_OK) {
-        return ADB_ERROR;
-    }
+        if (lists->bell == -1) {
+            return adb_fail_errno(err, "cannot make an eventfd");
+        }
 
-    if (lists->bell == -1) {
-        return adb_fail_errno(err, "cannot make an eventfd");
+        if (adb_shelf_open(&lists->shelf, err) != ADB_OK) {
+            return ADB_ERROR;
+        }
     }
 
     board = mmap(NULL, sizeof(adb_board_t), PROT_READ | PROT_WRITE,
@@ -63,17 +65,17 @@ adb_lists_share(adb_lists_t *lists, adb_error_t *err)
 
 
 static adb_status_t
-adb_lists_read(adb_lists_t *lists, const adb_lists_t *previous, adb_row_t *row,
-               adb_error_t *err)
+adb_lists_read(adb_lists_t *lists, const adb_lists_t *previous, adb_str_t known,
+               adb_row_t *row, adb_error_t *err)
 {
     for (size_t i = 0; i < lists->conf.count; i++) {
         adb_blob_t            *copy = &row->copies[i];
-        adb_capture_t          capture = { 0 };
+        adb_capture_t          capture = { .known = known };
         const adb_list_spec_t *spec = &lists->conf.specs[i];
 
         if (adb_list_is_local(spec)
                 ? adb_lists_capture(lists, i, &capture, copy, err)
-                : adb_subscriber_recall(lists, i, previous, copy, err))
+                : adb_subscriber_recall(lists, i, previous, known, copy, err))
         {
             return adb_fail(err, "list \"%s\": %s", spec->name, err->text);
         }
@@ -89,6 +91,9 @@ adb_lists_open(const adb_lists_conf_t *conf, const adb_lists_t *previous,
 {
     bool         done;
     adb_row_t    row = { 0 };
+    adb_buf_t    file = { 0 };
+    adb_str_t    known = { 0 };
+    bool         saved = conf->count && conf->folder && !conf->compile;
     adb_lists_t *lists = calloc(1, sizeof(adb_lists_t));
 
     assert(conf->count <= ADB_MAX_LISTS);
@@ -99,14 +104,21 @@ adb_lists_open(const adb_lists_conf_t *conf, const adb_lists_t *previous,
     }
 
     lists->conf = *conf;
+    lists->shelf = (adb_shelf_t){ -1, -1 };
+    lists->bell = -1;
     lists->program = adb_lists_program();
 
+    if (saved) {
+        known = adb_row_known(lists, &file);
+    }
+
     done = adb_lists_share(lists, err) == ADB_OK
-           && adb_lists_read(lists, previous, &row, err) == ADB_OK
-           && ((conf->folder && !conf->compile && adb_row_restore(lists, &row))
+           && adb_lists_read(lists, previous, known, &row, err) == ADB_OK
+           && ((saved && adb_row_restore(lists, &row))
                || adb_row_compile(lists, &row, err) == ADB_OK);
 
     adb_row_close(&row);
+    adb_buf_free(&file);
 
     /* Or every child would inherit the compiler's scratch space. */
     malloc_trim(0);
@@ -136,6 +148,7 @@ adb_lists_close(adb_lists_t *lists)
     }
 
     adb_shelf_close(&lists->shelf);
+    adb_buf_free(&lists->blank);
     free(lists);
 }
 

@@ -90,7 +90,6 @@ adb_review_include(void *paths, const char *path, adb_str_t *text,
 {
     uint64_t hash = adb_hash(adb_cstr(path), 0);
 
-
     (void) err;
 
     adb_buf_append(paths, &hash, sizeof(hash));

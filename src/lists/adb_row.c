@@ -6,7 +6,8 @@
 #include "lists/adb_store.h"
 
 
-#define ADB_ROW_FILE "image"
+#define ADB_ROW_FILE  "image"
+#define ADB_ROW_HEADS "heads"
 
 
 void
@@ -24,11 +25,8 @@ adb_row_key(const adb_lists_t *lists, const adb_row_t *row)
     uint64_t key = lists->program;
 
     for (size_t i = 0; i < lists->conf.count; i++) {
-        const adb_list_spec_t *spec = &lists->conf.specs[i];
-
-        key =
-            adb_hash(adb_cstr(spec->name),
-                     key + spec->format + adb_copy_head(&row->copies[i])->hash);
+        key = adb_hash(adb_cstr(lists->conf.specs[i].name),
+                       key + adb_copy_head(&row->copies[i])->hash);
     }
 
     return key;
@@ -127,6 +125,11 @@ adb_row_compile(adb_lists_t *lists, adb_row_t *row, adb_error_t *err)
 
     adb_compiler_free(compiler);
 
+    if (status == ADB_OK && lists->conf.count == 0) {
+        lists->blank = image;
+        return ADB_OK;
+    }
+
     if (status == ADB_OK) {
         status = adb_row_publish(lists, row, adb_buf_str(&image), started, err);
     }
@@ -134,6 +137,18 @@ adb_row_compile(adb_lists_t *lists, adb_row_t *row, adb_error_t *err)
     adb_buf_free(&image);
 
     return status;
+}
+
+
+adb_str_t
+adb_row_known(const adb_lists_t *lists, adb_buf_t *file)
+{
+    adb_error_t  err;
+    adb_stored_t item = { .key = lists->program };
+
+    adb_store_load(lists->conf.folder, ADB_ROW_HEADS, &item, file, &err);
+
+    return item.bytes;
 }
 
 
@@ -171,13 +186,24 @@ adb_row_restore(adb_lists_t *lists, adb_row_t *row)
 adb_status_t
 adb_row_save(const adb_lists_t *lists, const adb_row_t *row, adb_error_t *err)
 {
-    adb_stored_t item = {
-        .key = adb_row_head(row)->key,
-        .bytes = adb_edition_image(&row->edition),
-        .updated = adb_row_head(row)->compiled_at,
+    adb_copy_head_t heads[ADB_MAX_LISTS];
+    const char     *folder = lists->conf.folder;
+
+    adb_stored_t image = { .key = adb_row_head(row)->key,
+                           .bytes = adb_edition_image(&row->edition) };
+
+    adb_stored_t known = {
+        .key = lists->program,
+        .bytes = adb_str((char *) heads, lists->conf.count * sizeof(*heads)),
     };
 
-    return adb_store_save(lists->conf.folder, ADB_ROW_FILE, &item, err);
+    for (size_t i = 0; i < lists->conf.count; i++) {
+        heads[i] = *adb_copy_head(&row->copies[i]);
+    }
+
+    return adb_store_save(folder, ADB_ROW_HEADS, &known, err) == ADB_OK
+               ? adb_store_save(folder, ADB_ROW_FILE, &image, err)
+               : ADB_ERROR;
 }
 
 
@@ -186,6 +212,12 @@ adb_edition_open(adb_edition_t *edition, const adb_lists_t *lists,
                  adb_error_t *err)
 {
     *edition = (adb_edition_t){ 0 };
+
+    if (lists->conf.count == 0) {
+        edition->image =
+            adb_image_open_trusted(adb_buf_str(&lists->blank), err);
+        return edition->image ? ADB_OK : ADB_ERROR;
+    }
 
     if (adb_shelf_get(&lists->shelf, &edition->blob, 1, err) != ADB_OK) {
         return ADB_ERROR;

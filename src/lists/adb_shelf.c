@@ -102,8 +102,6 @@ adb_shelf_open(adb_shelf_t *shelf, adb_error_t *err)
 {
     int fd[2];
 
-    *shelf = (adb_shelf_t){ -1, -1 };
-
     if (socketpair(AF_UNIX, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, fd)) {
         return adb_fail_errno(err, "cannot make a socket pair");
     }

@@ -41,10 +41,10 @@ void adb_blob_close(adb_blob_t *blob);
 void adb_blob_move(adb_blob_t *to, adb_blob_t *from);
 
 
-/* Makes an empty shelf. It must be closed even after a failure. */
+/* Makes an empty shelf, for the caller to close. */
 adb_status_t adb_shelf_open(adb_shelf_t *shelf, adb_error_t *err);
 
-/* Closes this process's handle on it. */
+/* Closes this process's handle on it. Accepts { -1, -1 }. */
 void adb_shelf_close(adb_shelf_t *shelf);
 
 /*

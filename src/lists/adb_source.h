@@ -39,14 +39,14 @@ struct adb_source_s {
     /* For a remote source; the function is NULL for a local one. */
     adb_status_t (*fetch)(const adb_source_t *source, adb_fetch_t *fetch,
                           adb_error_t *err);
-    uint32_t    refresh; /* seconds between fetches; 0 asks the list */
-    size_t      max_size;
-    const char *trust; /* a file of CA certificates; NULL for the system's */
-    bool        wary;  /* refuse a text that has lost most of its rules */
+    uint32_t  refresh; /* seconds between fetches; 0 asks the list */
+    size_t    max_size;
+    adb_str_t trust; /* CA certificates, as PEM; empty for the system's */
+    bool      wary;  /* refuse a text that has lost most of its rules */
 
     /*
      * For a source that can be edited. Load appends its bytes to *text. Swap
-     * stores "after" atomically if the source still holds "before"; if not,
+     * stores "after" if the source still holds "before"; if not,
      * it fails with *conflict set.
      */
     adb_status_t (*load)(const adb_source_t *source, adb_buf_t *text,
@@ -59,8 +59,10 @@ struct adb_source_s {
 /* A file. The source keeps the pointer. */
 void adb_source_file(adb_source_t *source, const char *path);
 
-/* Appends a list's file to *text. Refuses a pipe, which could block for ever.
- */
+/* Removes what killed edits have left beside a file. */
+void adb_source_file_tidy(const adb_source_t *source);
+
+/* Appends a list's file to *text. Refuses a pipe, which could block. */
 adb_status_t adb_source_read_file(const char *path, adb_buf_t *text,
                                   adb_error_t *err);
 

@@ -1,9 +1,13 @@
 /*
- * A list in a local file.
+ * A list in a local file. An edit takes the right to write the file, and keeps
+ * its owner and mode.
  *
  * Editors take no lock, so an edit is made safe in another way: the new file
  * and the old one change places in one step, and the one that comes out is
  * checked to be the one that the edit was based on. If not, it goes back.
+ *
+ * Some files cannot be replaced: another user's, one in a closed folder, one
+ * that is a mount point. Those are changed in place, by a single write.
  */
 
 #include "lists/adb_source.h"
@@ -11,13 +15,19 @@
 #include "base/adb_file.h"
 #include "rules/adb_list.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+
+/* Between a file's name and the id of the thread that writes its successor. */
+#define ADB_STAGED_MARK ".edit-"
 
 
 adb_status_t
@@ -54,21 +64,38 @@ adb_source_file_holds(const char *path, adb_str_t expected)
 }
 
 
-/* Writes "text" to "staged", with the mode and, if it may, owner of "path". */
+/* A group that has the same rights as everybody need not be kept. */
+static bool
+adb_source_file_own(int fd, const struct stat *like)
+{
+    mode_t mode = like->st_mode & 0777;
+
+    return (fchown(fd, like->st_uid, like->st_gid) == 0
+            || ((mode >> 3 & 7) == (mode & 7)
+                && fchown(fd, like->st_uid, (gid_t) -1) == 0))
+           && fchmod(fd, mode) == 0;
+}
+
+
 static bool
 adb_source_file_stage(const char *path, const char *staged, adb_str_t text)
 {
+    int         fd;
+    bool        done;
     struct stat st;
 
-    if (stat(path, &st) != 0
-        || adb_file_replace(staged, text, st.st_mode & 0777, NULL) != ADB_OK)
-    {
+    unlink(staged);
+
+    fd = open(staged, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (fd == -1) {
         return false;
     }
 
-    return lchown(staged, st.st_uid, st.st_gid) == 0
-           || lchown(staged, (uid_t) -1, st.st_gid) == 0 || errno == EPERM
-           || errno == EINVAL;
+    done = stat(path, &st) == 0 && adb_source_file_own(fd, &st)
+           && adb_file_write(fd, text) && fsync(fd) == 0;
+    close(fd);
+
+    return done;
 }
 
 
@@ -97,33 +124,162 @@ adb_source_file_exchange(const char *path, const char *staged, adb_str_t before,
 }
 
 
+static bool
+adb_source_file_replace(const char *path, adb_str_t before, adb_str_t after,
+                        bool *conflict)
+{
+    int  cause;
+    bool done;
+    char staged[PATH_MAX + 32];
+
+    snprintf(staged, sizeof(staged), "%s" ADB_STAGED_MARK "%d", path, gettid());
+
+    done = adb_source_file_stage(path, staged, after)
+           && adb_source_file_exchange(path, staged, before, conflict);
+    cause = errno;
+    unlink(staged);
+    errno = cause;
+
+    return done;
+}
+
+
+/*
+ * Writes from the first byte that differs. A shorter text is filled up with
+ * empty lines, so no scrap of a rule is ever at the end of the file.
+ */
+static bool
+adb_source_file_patch(int fd, adb_str_t before, adb_str_t after)
+{
+    bool      done;
+    size_t    same = 0;
+    adb_buf_t tail = { 0 };
+
+    while (same < adb_min(before.len, after.len)
+           && before.data[same] == after.data[same])
+    {
+        same++;
+    }
+
+    adb_buf_add(&tail, adb_str_skip(after, same));
+
+    for (size_t i = after.len; i < before.len; i++) {
+        adb_buf_add_char(&tail, '\n');
+    }
+
+    done = !tail.failed && lseek(fd, (off_t) same, SEEK_SET) != -1
+           && adb_file_write(fd, adb_buf_str(&tail))
+           && ftruncate(fd, (off_t) after.len) == 0 && fsync(fd) == 0;
+    adb_buf_free(&tail);
+
+    return done;
+}
+
+
+static bool
+adb_source_file_rewrite(const char *path, adb_str_t before, adb_str_t after,
+                        bool *conflict)
+{
+    int  cause, fd = open(path, O_WRONLY | O_CLOEXEC);
+    bool done;
+
+    if (fd == -1) {
+        return false;
+    }
+
+    *conflict = !adb_source_file_holds(path, before);
+    done = !*conflict && adb_source_file_patch(fd, before, after);
+    cause = errno;
+
+    if (done) {
+        /* An editor may have put another file in its place meanwhile. */
+        *conflict = !adb_source_file_holds(path, after);
+
+    } else if (!*conflict) {
+        /* A full disk still has room for the old text. */
+        adb_source_file_patch(fd, adb_str_head(after, before.len), before);
+    }
+
+    close(fd);
+    errno = cause;
+
+    return done && !*conflict;
+}
+
+
 static adb_status_t
 adb_source_file_swap(const adb_source_t *source, adb_str_t before,
                      adb_str_t after, bool *conflict, adb_error_t *err)
 {
-    char         path[PATH_MAX], staged[PATH_MAX + 32];
-    adb_status_t status = ADB_OK;
+    bool done;
+    char path[PATH_MAX];
 
     *conflict = false;
 
     /* A symbolic link stays one. */
-    if (realpath(source->address, path) == NULL) {
-        return adb_fail_errno(err, "cannot find \"%s\"", source->address);
+    if (realpath(source->address, path) == NULL || access(path, W_OK) != 0) {
+        return adb_fail_errno(err, "cannot write \"%s\"", source->address);
     }
 
-    snprintf(staged, sizeof(staged), "%s.edit-%d", path, (int) gettid());
+    done = adb_source_file_replace(path, before, after, conflict);
 
-    if (!adb_source_file_stage(path, staged, after)
-        || !adb_source_file_exchange(path, staged, before, conflict))
+    if (!done && !*conflict
+        && (errno == EACCES || errno == EPERM || errno == EROFS
+            || errno == EBUSY || errno == EINVAL))
     {
-        status = *conflict
-                     ? adb_fail(err, "\"%s\" has just been changed", path)
-                     : adb_fail_errno(err, "cannot write a new \"%s\"", path);
+        done = adb_source_file_rewrite(path, before, after, conflict);
     }
 
-    unlink(staged);
+    if (*conflict) {
+        return adb_fail(err, "\"%s\" has just been changed", path);
+    }
 
-    return status;
+    return done ? ADB_OK : adb_fail_errno(err, "cannot write \"%s\"", path);
+}
+
+
+/* Whether "entry" was staged for the file "name" by a thread that is gone. */
+static bool
+adb_source_file_is_orphan(adb_str_t entry, adb_str_t name)
+{
+    uint64_t  thread;
+    adb_str_t mark = ADB_STR(ADB_STAGED_MARK);
+
+    return adb_str_starts(entry, name)
+           && adb_str_starts(adb_str_skip(entry, name.len), mark)
+           && adb_str_to_uint(adb_str_skip(entry, name.len + mark.len), INT_MAX,
+                              &thread)
+           && kill((pid_t) thread, 0) != 0 && errno == ESRCH;
+}
+
+
+void
+adb_source_file_tidy(const adb_source_t *source)
+{
+    DIR           *dir;
+    char           path[PATH_MAX], *name;
+    struct dirent *entry;
+
+    if (realpath(source->address, path) == NULL) {
+        return;
+    }
+
+    name = strrchr(path, '/');
+    *name++ = '\0';
+
+    dir = opendir(*path ? path : "/");
+    if (dir == NULL) {
+        return;
+    }
+
+    while ((entry = readdir(dir))) {
+        if (adb_source_file_is_orphan(adb_cstr(entry->d_name), adb_cstr(name)))
+        {
+            unlinkat(dirfd(dir), entry->d_name, 0);
+        }
+    }
+
+    closedir(dir);
 }
 
 

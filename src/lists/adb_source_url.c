@@ -40,7 +40,6 @@ adb_download_write(char *data, size_t size, size_t count, void *ctx)
     adb_buf_t      *text = &d->body;
     size_t          n = size * count;
 
-
     if (n > d->source->max_size - text->len) {
         d->too_big = true;
         return 0;
@@ -70,8 +69,11 @@ static bool
 adb_download_prepare(adb_download_t *d)
 {
     CURL       *curl = d->curl;
-    const char *url = d->source->address, *trust = d->source->trust;
+    const char *url = d->source->address;
     bool        tls = adb_str_starts_nocase(adb_cstr(url), ADB_STR("https:"));
+
+    struct curl_blob trust = { (void *) d->source->trust.data,
+                               d->source->trust.len, CURL_BLOB_NOCOPY };
 
     adb_download_condition(d, "If-None-Match", d->fetch->validator.tag);
     adb_download_condition(d, "If-Modified-Since", d->fetch->validator.date);
@@ -95,8 +97,9 @@ adb_download_prepare(adb_download_t *d)
     return !curl_easy_setopt(curl, CURLOPT_URL, url)
            && !curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR,
                                 tls ? "https" : "http,https")
-           && (trust == NULL
-               || (!curl_easy_setopt(curl, CURLOPT_CAINFO, trust)
+           && (trust.len == 0
+               || (!curl_easy_setopt(curl, CURLOPT_CAINFO_BLOB, &trust)
+                   && !curl_easy_setopt(curl, CURLOPT_CAINFO, NULL)
                    && !curl_easy_setopt(curl, CURLOPT_CAPATH, NULL)));
 }
 
@@ -148,6 +151,20 @@ adb_download_keep(adb_str_t value, char *out, size_t size)
     }
 
     snprintf(out, size, "%.*s", ADB_FMT(adb_str_head(value, fits ? size : 0)));
+}
+
+
+/*
+ * Last-Modified, unless it is the reply's own second: the text could change
+ * again under that date, and would then never be sent (RFC 9110, 8.8.2.2).
+ */
+static adb_str_t
+adb_download_date(const adb_download_t *d)
+{
+    adb_str_t modified = adb_download_field(d, "Last-Modified");
+
+    return adb_str_eq(modified, adb_download_field(d, "Date")) ? ADB_STR("")
+                                                               : modified;
 }
 
 
@@ -229,8 +246,7 @@ adb_download_judge(adb_download_t *d, CURLcode result, adb_error_t *err)
     }
 
     adb_download_keep(adb_download_field(d, "ETag"), v->tag, sizeof(v->tag));
-    adb_download_keep(adb_download_field(d, "Last-Modified"), v->date,
-                      sizeof(v->date));
+    adb_download_keep(adb_download_date(d), v->date, sizeof(v->date));
 
     fetch->unframed = fetch->text.len <= d->body.len
                       && version < CURL_HTTP_VERSION_2_0

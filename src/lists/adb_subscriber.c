@@ -4,6 +4,7 @@
 
 #include "base/adb_hash.h"
 #include "lists/adb_store.h"
+#include "lists/adb_vet.h"
 
 #include <limits.h>
 #include <malloc.h>
@@ -22,9 +23,6 @@
 #define ADB_RETRY_FIRST     2
 #define ADB_RETRY_MAX       3600
 #define ADB_SAVE_RETRY      60
-
-/* A list of fewer rules may shrink as it likes. */
-#define ADB_VET_SIZEABLE 100
 
 
 int64_t
@@ -46,55 +44,6 @@ adb_subscriber_delay(const adb_source_t *source, uint32_t expires,
     delay = adb_min(delay, adb_min(retry, ADB_RETRY_MAX));
 
     return delay - random % (delay / 2 + 1);
-}
-
-
-/* "Forbidden" is a valid rule, but a list would name a host or a path. */
-static bool
-adb_subscriber_is_prose(adb_str_t text)
-{
-    for (size_t i = 0; i < text.len; i++) {
-        if (strchr("./|^$=", text.data[i])) {
-            return false;
-        }
-    }
-
-    return true;
-}
-
-
-/* Whether a fetched copy may replace the one held; if not, *err says why. */
-static adb_status_t
-adb_subscriber_vet(const adb_subscriber_t *s, const adb_blob_t *copy,
-                   bool unframed, adb_error_t *err)
-{
-    const adb_copy_head_t *held = &s->held, *fresh = adb_copy_head(copy);
-    uint64_t               had = held->info.rules, has = fresh->info.rules;
-
-    if (has == 0 && (had || fresh->info.browser == 0)) {
-        return adb_fail(err, "the download has no rules");
-    }
-
-    if (fresh->info.invalid > has
-        || (s->lists->conf.specs[s->index].format == ADB_FORMAT_ADBLOCK
-            && adb_subscriber_is_prose(adb_copy_text(copy))))
-    {
-        return adb_fail(err, "the download is not a list: most of its lines "
-                             "are not rules");
-    }
-
-    if (unframed && held->terminated && !fresh->terminated) {
-        return adb_fail(err, "the download was cut short");
-    }
-
-    if ((had >= ADB_VET_SIZEABLE && has * 10 < had)
-        || (unframed && has * 10 < had * 9))
-    {
-        return adb_fail(err, "the download has only %u rules, after %u",
-                        fresh->info.rules, held->info.rules);
-    }
-
-    return ADB_OK;
 }
 
 
@@ -158,7 +107,8 @@ adb_subscriber_inherit(const adb_lists_t *previous, const adb_list_spec_t *spec,
 
 
 static int64_t
-adb_subscriber_restore(const adb_lists_t *lists, size_t index, adb_blob_t *copy)
+adb_subscriber_restore(const adb_lists_t *lists, size_t index, adb_str_t known,
+                       adb_blob_t *copy)
 {
     char                   name[NAME_MAX];
     adb_buf_t              file = { 0 };
@@ -171,7 +121,8 @@ adb_subscriber_restore(const adb_lists_t *lists, size_t index, adb_blob_t *copy)
                             &item, &file, &err);
 
     if (status == ADB_OK) {
-        adb_capture_t capture = { .text = item.bytes,
+        adb_capture_t capture = { .known = known,
+                                  .text = item.bytes,
                                   .validator = item.validator,
                                   .updated = item.updated };
 
@@ -190,8 +141,8 @@ adb_subscriber_restore(const adb_lists_t *lists, size_t index, adb_blob_t *copy)
 
 adb_status_t
 adb_subscriber_recall(adb_lists_t *lists, size_t index,
-                      const adb_lists_t *previous, adb_blob_t *copy,
-                      adb_error_t *err)
+                      const adb_lists_t *previous, adb_str_t known,
+                      adb_blob_t *copy, adb_error_t *err)
 {
     adb_slot_t            *slot = &lists->board->slots[index];
     adb_capture_t          nothing = { 0 };
@@ -202,7 +153,8 @@ adb_subscriber_recall(adb_lists_t *lists, size_t index,
     }
 
     if (copy->bytes.data == NULL && lists->conf.folder) {
-        slot->status.checked = adb_subscriber_restore(lists, index, copy);
+        slot->status.checked =
+            adb_subscriber_restore(lists, index, known, copy);
     }
 
     if (copy->bytes.data == NULL) {
@@ -291,6 +243,25 @@ adb_subscriber_mend(adb_subscriber_t *s, adb_error_t *err)
 }
 
 
+static adb_status_t
+adb_subscriber_vet(const adb_subscriber_t *s, const adb_blob_t *copy,
+                   bool unframed, adb_error_t *err)
+{
+    adb_blob_t   held;
+    adb_status_t status;
+
+    if (adb_lists_copy(s->lists, s->index, &held, err) != ADB_OK) {
+        return ADB_ERROR;
+    }
+
+    status = adb_vet(s->lists->conf.specs[s->index].format, &held, copy,
+                     unframed, err);
+    adb_blob_close(&held);
+
+    return status;
+}
+
+
 /* Makes *copy from a fetched text, unless that is unfit. */
 static adb_status_t
 adb_subscriber_accept(adb_subscriber_t *s, const adb_fetch_t *fetch, bool force,
@@ -365,6 +336,7 @@ adb_subscriber_fetch(adb_subscriber_t *s, uint64_t ticket)
     const adb_list_spec_t  *spec = &conf->specs[s->index];
     bool force = atomic_exchange(&board->slots[s->index].force, false);
 
+    board->slots[s->index].trying = true;
     status = spec->source.fetch(&spec->source, &fetch, &err);
 
     if (board->stopped) {

@@ -26,10 +26,10 @@ typedef struct {
 
 /*
  * Gives a remote list its first copy and schedule: from "previous", or else
- * from the folder, or else empty and due at once.
+ * from the folder, or else empty and due at once. "known" is for the capture.
  */
 adb_status_t adb_subscriber_recall(adb_lists_t *lists, size_t index,
-                                   const adb_lists_t *previous,
+                                   const adb_lists_t *previous, adb_str_t known,
                                    adb_blob_t *copy, adb_error_t *err);
 
 /* The thread; its argument is a subscriber with its first four fields set. */

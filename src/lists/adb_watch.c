@@ -239,6 +239,8 @@ adb_watch_note(adb_watch_file_t *file, uint32_t mask, int64_t now)
     if (mask & IN_MODIFY) {
         file->writing |= file->opened;
         file->modified_at = now;
+        file->changed = true;
+        file->changed_at = now;
     }
 
     if (mask & IN_CLOSE) {

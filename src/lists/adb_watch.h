@@ -3,7 +3,8 @@
  *
  * Changes are found by stat(), which sees through renames, replaced symbolic
  * links and network mounts. inotify, where it works, adds what stat() cannot
- * tell: that a writer still has the file open. A watch belongs to one thread.
+ * tell: that a writer still has the file open, and a save of the same size
+ * within one tick of the file system's clock. A watch belongs to one thread.
  * Times are milliseconds on any steady clock.
  */
 

@@ -2,10 +2,17 @@
 
 import contextlib
 import http.client
+import os
 import threading
 from pathlib import Path
 
+import pytest
+
 from . import wait_for
+
+NOBODY = "user nobody nogroup;"
+
+as_root = pytest.mark.skipif(os.geteuid() != 0, reason="changes user")
 
 
 def blocks(server, host):

@@ -1,11 +1,14 @@
 """Editing a list through the API."""
 
+import contextlib
 import gzip
+import shutil
 import stat
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from harness.lists import blocks, passes, update
+from harness import wait_for
+from harness.lists import NOBODY, as_root, blocks, passes, update
 
 TEXT = "/api/lists/local/text"
 RULES = "/api/lists/local/rules"
@@ -51,6 +54,48 @@ def test_the_file_keeps_its_comments_order_mode_and_link(proxy):
     )
     assert link.is_symlink() and stat.S_IMODE(real.stat().st_mode) == 0o640
     assert list(real.parent.iterdir()) == [real]
+
+
+@as_root
+@pytest.mark.parametrize(
+    "owner, mode, folder_mode, replaced",
+    [
+        (("nobody", "root"), 0o644, 0o777, True),
+        (("nobody", "nogroup"), 0o600, 0o755, False),
+        (("daemon", "nogroup"), 0o660, 0o777, False),
+        (("root", "root"), 0o666, 0o1777, False),
+    ],
+)
+def test_a_writable_file_is_edited_and_keeps_its_owner(
+    proxy, owner, mode, folder_mode, replaced
+):
+    server = proxy("||a.test^\n||b.test^\n", main=NOBODY, start=False)
+    path = server.dir / "local.txt"
+    shutil.chown(path, *owner)
+    path.chmod(mode)
+    server.dir.chmod(folder_mode)
+    inode = path.stat().st_ino
+
+    assert server.start().api(RULES, "POST", {"add": ["c.test"]})["in_force"]
+    assert (path.stat().st_ino != inode) == replaced
+    server.api(RULES, "POST", {"remove": ["||a.test^"]})
+    assert path.read_text() == "||b.test^\nc.test\n"
+    assert blocks(server, "c.test") and not blocks(server, "a.test")
+    assert (path.owner(), stat.S_IMODE(path.stat().st_mode)) == (
+        owner[0],
+        mode,
+    )
+    assert list(server.dir.glob("local*")) == [path]
+    assert "cannot write" not in server.log()
+
+
+@as_root
+def test_a_protected_file_in_an_open_folder_is_not_replaced(proxy):
+    server = proxy("! root's\n", main=NOBODY, start=False)
+    server.dir.chmod(0o777)
+    error = refusal(server.start(), RULES, {"add": ["a.test"]}, 500)
+    assert "Permission denied" in error["message"]
+    assert f'cannot write "{server.dir}/local.txt", so edits' in server.log()
 
 
 def test_bad_lines_are_refused_at_their_places(proxy):
@@ -128,6 +173,42 @@ def test_an_edit_waits_for_a_writer_to_finish(proxy):
             file.write("||saved.test^\n")
         assert edit.result()["added"] == 1
     assert path.read_text() == "||saved.test^\nc.test\n"
+
+
+def test_edits_that_wait_hold_up_no_other_call(proxy):
+    server = proxy(
+        "||a.test^\n",
+        http="adblock_list other other.txt editable;",
+        files={"other.txt": ""},
+    )
+    update(server, "local")
+    with ThreadPoolExecutor(12) as pool:
+        with open(server.dir / "local.txt", "w"):
+            edits = [
+                pool.submit(server.api, RULES, "POST", {"add": [f"{n}.test"]})
+                for n in range(12)
+            ]
+            for name in "b.test", "c.test", "d.test":
+                server.api("/api/lists/other/rules", "POST", {"add": [name]})
+            assert not any(edit.done() for edit in edits)
+        assert all(edit.result()["added"] for edit in edits)
+
+
+def test_no_edit_is_lost_to_a_reload(proxy):
+    server = proxy(workers=2)
+    saved = []
+
+    def add(rule):
+        with contextlib.suppress(OSError):
+            server.api(RULES, "POST", {"add": [f"||{rule}^"]})
+            saved.append(rule)
+
+    with ThreadPoolExecutor(4) as pool:
+        for turn in range(2):
+            pool.map(add, [f"h{turn}-{n}.test" for n in range(20)])
+            server.reload()
+    assert len(saved) > 20
+    wait_for(lambda: all(blocks(server, host) for host in saved))
 
 
 def test_edits_from_many_clients_all_land(proxy):

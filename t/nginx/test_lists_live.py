@@ -46,6 +46,26 @@ def test_a_rename_and_a_moved_link_are_followed(proxy):
     wait_for(lambda: blocks(server, "linked.test"))
 
 
+def test_a_save_that_keeps_the_size_and_date_is_followed(proxy):
+    server = proxy("||0.test^\n")
+    path = server.dir / "local.txt"
+    stamp = path.stat().st_mtime_ns
+    for n in 1, 2:
+        path.write_text(f"||{n}.test^\n")
+        os.utime(path, ns=(stamp, stamp))
+        wait_for(lambda: blocks(server, f"{n}.test"))
+
+
+def test_a_save_by_way_of_a_backup_drops_no_rule(proxy, origin):
+    server = proxy("||a.test^\n")
+    path, backup = server.dir / "local.txt", server.dir / "local.txt~"
+    with load(server, {origin.url(host="a.test"): 403}, 1):
+        path.rename(backup)
+        path.write_text("||b.test^\n||a.test^\n")
+        backup.unlink()
+        wait_for(lambda: blocks(server, "b.test"))
+
+
 def test_a_file_is_not_read_while_half_written(proxy):
     server = proxy(
         "||a.test^\n||b.test^\n", files={"other.txt": "||x.test^\n"}, **OTHER

@@ -9,11 +9,14 @@ from pathlib import Path
 import pytest
 from harness import SANITIZE, wait_for
 from harness.lists import (
+    NOBODY,
+    as_root,
     blocks,
     host_rules,
     keepers,
     kill_keeper,
     passes,
+    replace,
     settled,
     status_of,
     update,
@@ -46,6 +49,46 @@ def test_a_worker_killed_in_a_compile_loses_no_rule(proxy):
     assert blocks(server, "gone.test")
 
 
+def test_a_list_that_keeps_killing_its_worker_is_held_back(proxy):
+    server = proxy(
+        http="adblock_list big big.txt;", files={"big.txt": "||old.test^\n"}
+    )
+    text = "||logged.test^$nonsense\n" + host_rules(400_000)
+
+    def reads():
+        return server.log().count("logged.test")
+
+    def kill_while_reading():
+        before = reads()
+        replace(server.dir / "big.txt", f"{text}||{before}.test^\n")
+        wait_for(lambda: reads() > before)
+        kill_keeper(server)
+        wait_for(lambda: keepers(server))
+        return "keep dying" in server.log()
+
+    wait_for(kill_while_reading, 60)
+    assert server.api(RULES, "POST", {"add": ["||a.test^"]})["in_force"]
+    assert blocks(server, "a.test")
+
+    server.write("big.txt", "||small.test^\n")
+    wait_for(lambda: blocks(server, "small.test"))
+    assert status_of(server, "big")["error"] is None
+
+
+def test_what_a_killed_edit_left_is_cleared_away(proxy):
+    server = proxy(workers=2)
+    wait_for(lambda: len(server.workers()) == 2)
+    victim = server.workers()[1]
+    left = server.write(f"local.txt.edit-{victim}", "")
+    others = [
+        server.write(f"local.txt.edit-{name}", "")
+        for name in (os.getpid(), "notes")
+    ]
+    server.kill_worker(victim)
+    wait_for(lambda: not left.exists())
+    assert all(path.exists() for path in others)
+
+
 def test_damaged_state_loses_no_rule(proxy, origin):
     origin.pages["/list"] = host_rules(50)
     url = origin.url("/list", "127.0.0.1")
@@ -63,6 +106,7 @@ def test_damaged_state_loses_no_rule(proxy, origin):
     whole = image.read_bytes()
     for damaged in flip(whole), whole[:500], b"", os.urandom(4096):
         image.write_bytes(damaged)
+        image.with_name("heads").write_bytes(damaged)
         server.start()
         assert blocks(server, "a.test") and blocks(server, "host7.bulk.test")
         wait_for(lambda: image.read_bytes() != damaged)
@@ -87,6 +131,28 @@ def test_a_saved_image_is_used_only_for_the_same_lists(proxy):
 
     server.write("local.txt", "||b.test^\n")
     assert blocks(server.start(), "b.test") and not blocks(server, "a.test")
+
+
+def test_a_start_from_the_saved_image_tells_the_same(proxy):
+    server = proxy(
+        "! Title: Mine\n||a.test^\n##.ad\n",
+        http=f"{STATE} adblock_list bad bad.txt; adblock_list top top.txt;",
+        files={
+            "bad.txt": "||b.test^$nonsense\n",
+            "top.txt": "!#include part.txt\n",
+            "part.txt": "||part.test^\n",
+        },
+    )
+    wait_for((server.dir / "state/lists/image").exists)
+    before = server.api("/api/lists")["lists"]
+    warnings = server.log().count("bad.txt:1: skipped")
+    server.stop()
+    assert server.start().api("/api/lists")["lists"] == before
+    assert server.log().count("bad.txt:1: skipped") == 2 * warnings
+
+    server.stop()
+    server.write("part.txt", "||changed.test^\n")
+    assert blocks(server.start(), "changed.test")
 
 
 def on_small_disk(server):
@@ -142,6 +208,23 @@ def test_a_full_disk_loses_no_rule(proxy, origin):
     assert b"new.test" in (disk / "state/lists/sub.list").read_bytes()
 
 
+@as_root
+def test_a_full_disk_spares_a_file_that_is_edited_in_place(proxy):
+    text = "||a.test^\n||b.test^\n"
+    server = proxy(
+        text,
+        http="adblock_list mine disk/local.txt editable;",
+        main=NOBODY,
+        start=False,
+    )
+    path = on_small_disk(server) / "local.txt"
+    path.chmod(0o666)
+    change = {"add": host_rules(15_000).split(), "remove": ["||a.test^"]}
+    reply = server.status("/api/lists/mine/rules", "POST", change)
+    assert "No space" in reply.json()["error"]["message"]
+    assert path.read_text() == text
+
+
 def holdings(server):
     """The workers' private kilobytes, shared blobs mapped, and descriptors."""
     memory = blobs = descriptors = 0
@@ -164,7 +247,6 @@ def test_memory_returns_to_its_level(proxy, origin, swaps, bulk):
         http=f"{STATE} adblock_list bulk bulk.txt;",
         lists="local bulk",
         files={"bulk.txt": host_rules(bulk)},
-        main="thread_pool default threads=2;",
         workers=2,
     )
 

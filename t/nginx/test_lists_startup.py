@@ -3,16 +3,14 @@
 import os
 import pwd
 import subprocess
+from pathlib import Path
 
 import pytest
 from harness import wait_for
-from harness.lists import blocks, keepers, status_of
+from harness.lists import NOBODY, as_root, blocks, keepers, status_of
 from harness.nginx import environment
 
 STATE = "adblock_state_path @DIR@/deep/state;"
-NOBODY = "user nobody nogroup;"
-
-as_root = pytest.mark.skipif(os.geteuid() != 0, reason="changes user")
 
 
 def snapshot(folder):
@@ -38,6 +36,7 @@ def snapshot(folder):
         ("x http://127.0.0.1/hush refresh=0", "refresh= takes"),
         ("x http://127.0.0.1/hush max_size=257m", "up to 256m"),
         ("x https://127.0.0.1/hush trust=no.pem", "no.pem"),
+        ("x https://127.0.0.1/hush trust=local.txt", "no certificate"),
     ],
 )
 def test_an_unusable_list_fails_the_check(proxy, arguments, message):
@@ -98,7 +97,7 @@ def test_checking_and_signalling_leave_the_state_alone(proxy):
     assert not (server.dir / "deep").exists()
 
     lists = server.start().dir / "deep/state/lists"
-    wait_for(lambda: [p.name for p in lists.glob("*")] == ["image"])
+    wait_for((lists / "image").exists)
     before = snapshot(lists)
     assert server.check().returncode == 0
     (server.dir / "local.txt").unlink()
@@ -124,7 +123,7 @@ def test_a_single_process_follows_edits(proxy):
     wait_for(lambda: blocks(server, "a.test"))
 
 
-def test_without_lists_there_is_no_keeper(nginx):
+def test_without_lists_nothing_is_kept(nginx):
     server = nginx(
         "server { listen 127.0.0.1:@STATUS@; location / { adblock_status; } }"
     )
@@ -133,6 +132,10 @@ def test_without_lists_there_is_no_keeper(nginx):
     assert server.status("/api/pauses", "POST", {"minutes": 1}).status == 409
     assert not blocks(server, "a.test")
     assert not keepers(server)
+    for pid in server.process.pid, *server.workers():
+        assert "memfd:adblock" not in Path(f"/proc/{pid}/maps").read_text()
+    held = Path(f"/proc/{server.process.pid}/fd").iterdir()
+    assert not [fd for fd in held if "eventfd" in os.readlink(fd)]
 
 
 @as_root
@@ -179,3 +182,25 @@ def test_start_up_says_what_the_workers_may_not_do(proxy):
         "/api/lists/local/rules", "POST", {"add": ["a.test"]}
     )
     assert reply.json()["error"]["code"] == "file_error"
+
+
+@as_root
+def test_lists_in_a_folder_closed_to_the_workers_stay_in_force(proxy, origin):
+    origin.pages["/list"] = "||sub.test^\n"
+    url = origin.url("/list", "127.0.0.1")
+    server = proxy(
+        "||a.test^\n",
+        http=f"{STATE} adblock_list sub {url};",
+        main=NOBODY,
+        start=False,
+    )
+    server.dir.chmod(0o700)
+    assert "user cannot read" in server.check().stderr
+    server.start()
+    assert "denied" in wait_for(lambda: status_of(server)["error"])
+    wait_for(lambda: blocks(server, "sub.test"))
+    assert blocks(server, "a.test")
+
+    server.write("local.txt", "||b.test^\n")
+    server.reload()
+    assert blocks(server, "b.test") and blocks(server, "sub.test")

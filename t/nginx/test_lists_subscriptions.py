@@ -9,6 +9,8 @@ import time
 import pytest
 from harness import wait_for
 from harness.lists import (
+    NOBODY,
+    as_root,
     blocks,
     host_rules,
     kill_keeper,
@@ -146,10 +148,57 @@ def test_a_bad_download_never_replaces_the_list(subscribe, origin):
 def test_a_plain_error_text_is_no_list(subscribe, origin):
     server = subscribe("casino.test\n")
     settled(server, "sub")
-    for text in "Service Unavailable\n", "404: Not Found", "Forbidden":
+    for text in "Service Unavailable\n", "404: Not Found", "Forbidden.\n":
         origin.pages["/list"] = text
         assert update(server, "sub")["error"], text
     assert blocks(server, "casino.test")
+
+
+def test_a_plain_error_text_is_no_keyword_list(subscribe, origin):
+    server = subscribe("casino\npoker\n", "format=keywords")
+    settled(server, "sub")
+    for text in (
+        "Service Unavailable\n",
+        "404: Not Found",
+        "Rate limit exceeded.\nPlease try later.\n",
+    ):
+        origin.pages["/list"] = text
+        assert "a message" in update(server, "sub")["error"], text
+
+    many = "".join(f"word{n}\n" for n in range(30))
+    for text in "casino\nforbidden fruit\n", "terror\n", many:
+        origin.pages["/list"] = text
+        assert update(server, "sub")["error"] is None, text
+
+    origin.pages["/list"] = "Wartungsarbeiten\n"
+    assert update(server, "sub")["rules"] == 30
+
+
+def test_a_short_list_sent_without_a_length_may_shrink(subscribe, origin):
+    head = "HTTP/1.0 200 OK\r\n\r\n"
+    server = subscribe(raw(head + host_rules(3)))
+    settled(server, "sub")
+    origin.pages["/list"] = raw(head + host_rules(2))
+    assert update(server, "sub")["rules"] == 2
+
+
+def test_a_date_that_may_hide_a_change_is_not_sent_back(subscribe, origin):
+    date = "Mon, 01 Jan 2024 00:00:00 GMT"
+    head = f"HTTP/1.0 200 OK\r\nDate: {date}\r\nLast-Modified: {date}\r\n\r\n"
+    server = subscribe(raw(head + GOOD))
+    settled(server, "sub")
+    update(server, "sub")
+    assert origin.requests[1].headers["If-Modified-Since"] is None
+
+
+def test_a_download_takes_the_proxy_that_nginx_passes_on(subscribe, origin):
+    origin.pages["http://lists.test/list"] = GOOD
+    server = subscribe(
+        None,
+        url="http://lists.test/list",
+        main=f"env http_proxy={origin.url('', '127.0.0.1')};",
+    )
+    assert settled(server, "sub")["rules"] == 201
 
 
 def test_a_web_page_is_no_keyword_list(subscribe, origin):
@@ -224,6 +273,16 @@ def test_a_worker_killed_in_a_download_loses_no_rule(subscribe, origin, stall):
     assert not blocks(server, "half.test")
 
 
+def test_a_download_that_keeps_killing_waits(subscribe, origin, stall):
+    server = subscribe(stall)
+    for tries in 1, 2:
+        wait_for(lambda: len(origin.requests) == tries)
+        kill_keeper(server)
+    assert "keep dying" in wait_for(lambda: status_of(server, "sub")["error"])
+    origin.pages["/list"] = GOOD
+    wait_for(lambda: blocks(server, "good.test"))
+
+
 def test_a_download_includes_no_file(subscribe):
     server = subscribe("!#include local.txt\n||a.test^\n")
     server.write("local.txt", "||b.test^\n")
@@ -247,7 +306,9 @@ def test_secrets_in_the_url_are_sent_but_never_shown(subscribe, origin):
     assert "hush" not in "".join(shown)
 
 
-def test_certificates_are_checked(proxy, origins, origin, tmp_path):
+@pytest.fixture
+def private(origins, tmp_path):
+    """An origin with a list, and the only certificate that vouches for it."""
     cert, key = tmp_path / "cert.pem", tmp_path / "key.pem"
     subprocess.run(
         "openssl req -x509 -newkey ed25519 -nodes -subj /CN=test -addext"
@@ -260,6 +321,27 @@ def test_certificates_are_checked(proxy, origins, origin, tmp_path):
     context.load_cert_chain(cert, key)
     secure = origins(tls=context)
     secure.pages["/list"] = GOOD
+    return secure, cert
+
+
+@as_root
+def test_the_master_reads_the_trusted_certificates(subscribe, private):
+    secure, cert = private
+    cert.chmod(0o600)
+    url = secure.url("/list", "127.0.0.1")
+    server = subscribe(None, f"trust={cert}", url=url, main=NOBODY)
+    assert settled(server, "sub")["rules"] == 201
+
+
+def test_openssls_variable_names_the_cas(subscribe, private, monkeypatch):
+    secure, cert = private
+    monkeypatch.setenv("SSL_CERT_FILE", str(cert))
+    server = subscribe(None, url=secure.url("/list", "127.0.0.1"))
+    assert settled(server, "sub")["rules"] == 201
+
+
+def test_certificates_are_checked(proxy, origin, private):
+    secure, cert = private
     moved = {"Location": origin.url("/list", "127.0.0.1")}
     secure.pages["/down"] = ("", "text/plain", 302, moved)
     url = secure.url("", "127.0.0.1")

@@ -1,0 +1,19 @@
+/*
+ * Tells a download that is the list's next version from one that only looks
+ * like a list: an error sent with status 200, or what is left of a text.
+ */
+
+#ifndef ADB_VET_H
+#define ADB_VET_H
+
+#include "lists/adb_copy.h"
+
+
+/*
+ * Fails, saying why, if "fresh" must not replace "held", which is empty before
+ * the first download. "unframed" is as the fetch gave it.
+ */
+adb_status_t adb_vet(adb_list_format_t format, const adb_blob_t *held,
+                     const adb_blob_t *fresh, bool unframed, adb_error_t *err);
+
+#endif /* ADB_VET_H */
