@@ -9,6 +9,9 @@
 #include "api/ngx_http_adblock_router.h"
 
 
+/* A timer runs while a thread works: without one, an old worker would exit. */
+#define NGX_HTTP_ADBLOCK_WORK_TICK 60000
+
 #define NGX_HTTP_ADBLOCK_API_POLICY                                            \
     "default-src 'none'; script-src 'self'; style-src 'self'; "                \
     "img-src 'self' data:; connect-src 'self'; base-uri 'none'; "              \
@@ -232,7 +235,7 @@ ngx_http_adblock_call_resume(ngx_http_request_t *r)
 
     call = ngx_http_get_module_ctx(r, ngx_http_adblock_api_module);
 
-    if (r->aio || call->timer.timer_set) {
+    if (call->timer.timer_set) {
         return;
     }
 
@@ -256,13 +259,35 @@ ngx_http_adblock_call_wake(ngx_event_t *ev)
 
     ngx_http_set_log_request(c->log, r);
 
+    if (r->aio && ev == &call->timer) {
+        ngx_add_timer(ev, NGX_HTTP_ADBLOCK_WORK_TICK);
+        return;
+    }
+
     if (r->aio) {
+        ngx_del_timer(&call->timer);
         r->aio = 0;
         r->main->blocked--;
     }
 
     r->write_event_handler(r);
     ngx_http_run_posted_requests(c);
+}
+
+
+static ngx_int_t
+ngx_http_adblock_call_wait(ngx_http_adblock_call_t *call, ngx_msec_t delay)
+{
+    ngx_http_request_t *r = call->request;
+
+    call->timer.data = call;
+    call->timer.log = r->connection->log;
+    call->timer.handler = ngx_http_adblock_call_wake;
+    ngx_add_timer(&call->timer, delay);
+
+    r->write_event_handler = ngx_http_adblock_call_resume;
+
+    return NGX_AGAIN;
 }
 
 
@@ -309,9 +334,8 @@ ngx_http_adblock_api_defer(ngx_http_adblock_call_t *call,
 
     r->main->blocked++;
     r->aio = 1;
-    r->write_event_handler = ngx_http_adblock_call_resume;
 
-    return NGX_AGAIN;
+    return ngx_http_adblock_call_wait(call, NGX_HTTP_ADBLOCK_WORK_TICK);
 }
 
 
@@ -319,15 +343,7 @@ ngx_int_t
 ngx_http_adblock_api_later(ngx_http_adblock_call_t *call, ngx_msec_t delay,
                            ngx_http_adblock_api_pt next)
 {
-    ngx_http_request_t *r = call->request;
-
     call->next = next;
-    call->timer.data = call;
-    call->timer.log = r->connection->log;
-    call->timer.handler = ngx_http_adblock_call_wake;
-    ngx_add_timer(&call->timer, delay);
 
-    r->write_event_handler = ngx_http_adblock_call_resume;
-
-    return NGX_AGAIN;
+    return ngx_http_adblock_call_wait(call, delay);
 }
