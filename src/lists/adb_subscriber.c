@@ -80,11 +80,11 @@ adb_subscriber_due(const adb_list_spec_t *spec, const adb_copy_head_t *held,
 }
 
 
-/* These two give the time of the copy's last check, or 0 for no copy. */
+/* These two note on the board when the copy, if they find one, was checked. */
 
-static int64_t
+static void
 adb_subscriber_inherit(const adb_lists_t *previous, const adb_list_spec_t *spec,
-                       adb_blob_t *copy)
+                       adb_slot_t *slot, adb_blob_t *copy)
 {
     size_t            i;
     adb_list_status_t status;
@@ -93,20 +93,21 @@ adb_subscriber_inherit(const adb_lists_t *previous, const adb_list_spec_t *spec,
         || adb_subscriber_key(&previous->conf.specs[i])
                != adb_subscriber_key(spec))
     {
-        return 0;
+        return;
     }
 
     adb_lists_status(previous, i, &status);
 
-    if (!status.copy.updated || adb_lists_copy(previous, i, copy, NULL)) {
-        return 0;
-    }
+    if (status.copy.updated && !adb_lists_copy(previous, i, copy, NULL)) {
+        slot->status.checked = status.checked;
 
-    return status.checked;
+        /* What the old keeper was fetching or compiling is not in the copy. */
+        slot->wanted = status.updating;
+    }
 }
 
 
-static int64_t
+static void
 adb_subscriber_restore(const adb_lists_t *lists, size_t index, adb_str_t known,
                        adb_blob_t *copy)
 {
@@ -129,13 +130,15 @@ adb_subscriber_restore(const adb_lists_t *lists, size_t index, adb_str_t known,
         status = adb_lists_capture(lists, index, &capture, copy, &err);
     }
 
-    if (status != ADB_OK && *err.text) {
+    if (status == ADB_OK) {
+        lists->board->slots[index].status.checked =
+            adb_min(item.checked, time(NULL));
+
+    } else if (*err.text) {
         adb_lists_log(lists, ADB_LOG_WARNING, spec, "%s", err.text);
     }
 
     adb_buf_free(&file);
-
-    return status == ADB_OK ? adb_min(item.checked, time(NULL)) : 0;
 }
 
 
@@ -149,12 +152,11 @@ adb_subscriber_recall(adb_lists_t *lists, size_t index,
     const adb_list_spec_t *spec = &lists->conf.specs[index];
 
     if (previous) {
-        slot->status.checked = adb_subscriber_inherit(previous, spec, copy);
+        adb_subscriber_inherit(previous, spec, slot, copy);
     }
 
     if (copy->bytes.data == NULL && lists->conf.folder) {
-        slot->status.checked =
-            adb_subscriber_restore(lists, index, known, copy);
+        adb_subscriber_restore(lists, index, known, copy);
     }
 
     if (copy->bytes.data == NULL) {

@@ -155,19 +155,34 @@ def test_a_start_from_the_saved_image_tells_the_same(proxy):
     assert blocks(server.start(), "changed.test")
 
 
+def start_after(server, mount):
+    """Start nginx after a shell command whose mounts only it can see."""
+    unshare = ["unshare", "-m" if os.geteuid() == 0 else "-rm", "sh", "-c"]
+    if subprocess.run([*unshare, mount], cwd=server.dir).returncode:
+        pytest.skip("no mount namespaces here")
+    script = f'cd {server.dir} && {mount} && exec "$@"'
+    command = server.command()
+    server.command = lambda: [*unshare, script, "sh", *command]
+    return server.start()
+
+
 def on_small_disk(server):
-    """Start nginx with a 256 KB disk at disk/, which only it can see, holding
-    a copy of local.txt. Gives the path by which the test can reach that."""
-    unshare = ["unshare", "-m" if os.geteuid() == 0 else "-rm"]
+    """Start nginx with a 256 KB disk at disk/, holding a copy of local.txt.
+    Gives the path by which the test can reach that."""
     disk = server.dir / "disk"
     disk.mkdir()
-    mount = f"mount -t tmpfs -o size=256k none {disk}"
-    if subprocess.run([*unshare, "sh", "-c", mount]).returncode:
-        pytest.skip("no mount namespaces here")
-    script = f'{mount} && cp {server.dir}/local.txt {disk} && exec "$@"'
-    command = server.command()
-    server.command = lambda: [*unshare, "sh", "-c", script, "sh", *command]
-    return Path(f"/proc/{server.start().process.pid}/root{disk}")
+    start_after(
+        server, "mount -t tmpfs -o size=256k none disk && cp local.txt disk"
+    )
+    return Path(f"/proc/{server.process.pid}/root{disk}")
+
+
+def test_a_file_mounted_into_a_container_is_edited(proxy):
+    server = proxy(main="user root;", start=False)
+    outside = server.write("outside.txt", "||a.test^\n")
+    start_after(server, "mount --bind outside.txt local.txt")
+    assert server.api(RULES, "POST", {"add": ["||b.test^"]})["in_force"]
+    assert outside.read_text() == "||a.test^\n||b.test^\n"
 
 
 def test_a_full_disk_loses_no_rule(proxy, origin):

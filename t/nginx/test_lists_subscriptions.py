@@ -238,6 +238,17 @@ def test_a_reload_keeps_a_download_that_was_never_saved(subscribe, origin):
     assert len(origin.requests) == 1
 
 
+def test_a_reload_repeats_the_update_it_cuts_off(subscribe, origin, stall):
+    server = subscribe(GOOD)
+    settled(server, "sub")
+    origin.pages["/list"] = stall
+    server.api("/api/lists/update", "POST")
+    wait_for(lambda: len(origin.requests) == 2)
+    origin.pages["/list"] = GOOD + "||new.test^\n"
+    server.reload()
+    wait_for(lambda: blocks(server, "new.test"))
+
+
 def test_a_copy_is_not_used_for_another_address(subscribe, origin):
     server = subscribe(GOOD, http=STATE)
     settled(server, "sub")
