@@ -9,6 +9,7 @@
 #include "lists/ngx_http_adblock_lists_module.h"
 
 #include "base/adb_file.h"
+#include "fleet/ngx_http_adblock_fleet.h"
 
 
 #define NGX_HTTP_ADBLOCK_TRUST_MAX (8 * 1000 * 1000)
@@ -32,6 +33,12 @@ ngx_http_adblock_list_source(ngx_conf_t *cf, ngx_str_t address,
                              adb_source_t *source, adb_error_t *err)
 {
     char *label;
+
+    if (adb_str_starts(ngx_http_adblock_str(address),
+                       ADB_STR(ADB_REDIS_SOURCE))) {
+        return ngx_http_adblock_fleet_source(cf, (char *) address.data, source,
+                                             err);
+    }
 
     if (ngx_strstr(address.data, "://")) {
         label = ngx_pnalloc(cf->pool, ADB_SOURCE_LABEL_SIZE);

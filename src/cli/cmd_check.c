@@ -8,6 +8,7 @@
 
 #include "base/adb_escape.h"
 #include "cli/cli.h"
+#include "cli/redis.h"
 #include "compile/adb_compile.h"
 #include "input/adb_input.h"
 #include "match/adb_match.h"
@@ -68,10 +69,23 @@ add_list(adb_compiler_t *compiler, const list_t *list, adb_error_t *err)
     adb_list_source_t  source = { .name = list->argument, .may_include = true };
     unsigned           mistakes = 0;
     adb_list_handler_t observer = { .note = warn_of_mistake, .ctx = &mistakes };
-    adb_status_t       status;
+    adb_status_t       status = ADB_OK;
+    adb_cli_redis_t    redis = { 0 };
+    adb_buf_t          text = { 0 };
+    const char        *key = adb_cli_redis_key(list->argument);
 
-    status = adb_compiler_add(compiler, adb_cstr(list->argument), list->format,
-                              &source, &observer, NULL, err);
+    if (key) {
+        status = adb_cli_redis_read(&redis, key, &text, err);
+        source.text = adb_buf_str(&text);
+        source.may_include = false;
+    }
+
+    if (status == ADB_OK) {
+        status = adb_compiler_add(compiler, adb_cstr(list->argument),
+                                  list->format, &source, &observer, NULL, err);
+    }
+
+    adb_buf_free(&text);
 
     if (mistakes > MAX_WARNINGS) {
         adb_cli_warn("%s: %u more skipped; \"ngx-adblock lint\" names them",

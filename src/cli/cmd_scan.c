@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "cli/redis.h"
 #include "keywords/adb_scan.h"
 
 
@@ -19,17 +20,27 @@ adb_scan_warn(const char *file, uint64_t line, const char *problem)
 
 
 static int
-adb_scan_list_file(adb_scan_t *scan, const char *path)
+adb_scan_list(adb_scan_t *scan, adb_cli_redis_t *redis, const char *argument)
 {
     int          rc = ADB_EXIT_OK;
+    adb_buf_t    text = { 0 };
     adb_error_t  err;
-    adb_input_t *in = adb_input_open(path, &err);
+    adb_input_t *in = NULL;
+    const char  *key = adb_cli_redis_key(argument);
+
+    if (key == NULL) {
+        in = adb_input_open(argument, &err);
+
+    } else if (adb_cli_redis_read(redis, key, &text, &err) == ADB_OK) {
+        in = adb_input_open_memory(adb_buf_str(&text), argument, &err);
+    }
 
     if (in == NULL || adb_scan_load(scan, in, adb_scan_warn, &err) != ADB_OK) {
         rc = adb_cli_fail("%s", err.text);
     }
 
     adb_input_close(in);
+    adb_buf_free(&text);
 
     return rc;
 }
@@ -86,26 +97,39 @@ adb_scan_options(adb_scan_t *scan, int argc, char **argv)
 {
     static const struct option options[] = {
         { "keywords", required_argument, NULL, 'k' },
+        ADB_CLI_REDIS_OPTIONS,
         { NULL, 0, NULL, 0 },
     };
 
-    int option, lists = 0;
+    int             option, rc = ADB_EXIT_OK;
+    adb_buf_t       lists = { 0 };
+    adb_cli_redis_t redis = { 0 };
 
-    while ((option = getopt_long(argc, argv, "k:", options, NULL)) != -1) {
-        if (option != 'k') {
-            return adb_cli_usage(&adb_command_scan, NULL);
+    while (rc == ADB_EXIT_OK
+           && (option = getopt_long(argc, argv, "k:", options, NULL)) != -1)
+    {
+        if (option == 'k') {
+            adb_buf_append(&lists, &optarg, sizeof(optarg));
+
+        } else if (!adb_cli_redis_option(&redis, option)) {
+            rc = adb_cli_usage(&adb_command_scan, NULL);
         }
-
-        if (adb_scan_list_file(scan, optarg) != ADB_EXIT_OK) {
-            return ADB_EXIT_FAILURE;
-        }
-
-        lists++;
     }
 
-    return lists != 0 ? ADB_EXIT_OK
-                      : adb_cli_usage(&adb_command_scan,
-                                      "name a keyword list with -k");
+    if (lists.failed) {
+        rc = adb_cli_fail("out of memory");
+
+    } else if (rc == ADB_EXIT_OK && lists.len == 0) {
+        rc = adb_cli_usage(&adb_command_scan, "name a keyword list with -k");
+    }
+
+    for (size_t i = 0; !rc && i < adb_buf_count(&lists, char *); i++) {
+        rc = adb_scan_list(scan, &redis, adb_buf_items(&lists, char *)[i]);
+    }
+
+    adb_buf_free(&lists);
+
+    return rc;
 }
 
 
@@ -148,6 +172,8 @@ const adb_command_t adb_command_scan = {
         "\n"
         "  -k, --keywords FILE  one \"keyword[<tab>id]\" a line; the id is "
         "the\n"
-        "                       line's number by default; may repeat\n",
+        "                       line's number by default; may repeat\n"
+        "                       (redis:KEY is a list in "
+        "Redis)\n" ADB_CLI_REDIS_HELP,
     .run = adb_scan_run,
 };

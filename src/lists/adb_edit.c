@@ -214,9 +214,15 @@ adb_edit_apply(adb_edit_t *edit, adb_lists_t *lists, size_t index)
 {
     adb_edit_result_t result;
 
-    adb_board_lock(&lists->board->editing);
-    result = adb_edit_try(edit, lists, index);
-    pthread_mutex_unlock(&lists->board->editing);
+    /* A remote source keeps order itself, and may be slow about it. */
+    if (adb_list_is_local(&lists->conf.specs[index])) {
+        adb_board_lock(&lists->board->editing);
+        result = adb_edit_try(edit, lists, index);
+        pthread_mutex_unlock(&lists->board->editing);
+
+    } else {
+        result = adb_edit_try(edit, lists, index);
+    }
 
     malloc_trim(0);
 

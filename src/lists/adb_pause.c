@@ -163,11 +163,7 @@ adb_pauses_merge(adb_pauses_t *table, const adb_pause_t *pause, int64_t now)
         table->count++;
 
     } else {
-        /* Of two changes at one instant, the earlier end wins. */
-        if (pause->changed > entry->changed
-            || (pause->changed == entry->changed
-                && pause->until < entry->until))
-        {
+        if (adb_pause_wins(pause, entry)) {
             entry->changed = pause->changed;
             entry->until = pause->until;
         }

@@ -75,4 +75,13 @@ json_t *adb_pause_export(const adb_pause_t *pause);
 adb_status_t adb_pause_import(adb_pause_t *pause, const json_t *exported,
                               int64_t now, adb_error_t *err);
 
+
+/* The later change wins; of two at one instant, the one that ends first. */
+static inline bool
+adb_pause_wins(const adb_pause_t *a, const adb_pause_t *b)
+{
+    return a->changed > b->changed
+           || (a->changed == b->changed && a->until < b->until);
+}
+
 #endif /* ADB_PAUSE_H */

@@ -32,9 +32,10 @@ typedef struct {
 } adb_fetch_t;
 
 struct adb_source_s {
-    const char *kind;    /* "file", "url" */
+    const char *kind;    /* "file", "url", "redis" */
     const char *address; /* a path, or something that may hold secrets */
     const char *label;   /* the address as it may be shown */
+    void       *data;    /* for the source's own functions */
 
     /* For a remote source; the function is NULL for a local one. */
     adb_status_t (*fetch)(const adb_source_t *source, adb_fetch_t *fetch,

@@ -1,0 +1,19 @@
+/* What the fleet offers to the rest of the module. */
+
+#ifndef NGX_HTTP_ADBLOCK_FLEET_H
+#define NGX_HTTP_ADBLOCK_FLEET_H
+
+#include "core/ngx_http_adblock.h"
+
+#include "fleet/adb_stored_list.h"
+
+
+/*
+ * Makes the source of "adblock_list NAME redis:KEY", whether or not
+ * "adblock_redis" has been read yet. The source keeps the address.
+ */
+adb_status_t ngx_http_adblock_fleet_source(ngx_conf_t *cf, const char *address,
+                                           adb_source_t *source,
+                                           adb_error_t  *err);
+
+#endif /* NGX_HTTP_ADBLOCK_FLEET_H */

@@ -1,0 +1,128 @@
+/*
+ * The fleet in a worker. Each has a roster for its status pages. The first also
+ * runs the member, as it does the lists' keeper, and trades pauses with it.
+ */
+
+#include "fleet/ngx_http_adblock_fleet_module.h"
+
+#include "lists/ngx_http_adblock_lists.h"
+#include "stats/ngx_http_adblock_stats.h"
+
+
+/* In milliseconds. */
+#define NGX_HTTP_ADBLOCK_TRADE_TICK 100
+#define NGX_HTTP_ADBLOCK_TIDY_TICK  5000
+
+
+/* In a thread. */
+static adb_counts_t
+ngx_http_adblock_fleet_counts(void)
+{
+    ngx_uint_t status;
+    json_int_t requests = 0, blocked = 0;
+    json_t    *summary =
+        ngx_http_adblock_stats_report("/api/summary", NULL, &status, NULL);
+
+    json_unpack(summary, "{s:I, s:I}", "requests", &requests, "blocked",
+                &blocked);
+    json_decref(summary);
+
+    return (adb_counts_t){ .requests = requests, .blocked = blocked };
+}
+
+
+static void
+ngx_http_adblock_fleet_take_pause(const adb_pause_t *pause)
+{
+    ngx_http_adblock_pauses_merge(pause);
+}
+
+
+static void
+ngx_http_adblock_fleet_tick(ngx_event_t *ev)
+{
+    ngx_http_adblock_fleet_conf_t *fcf = ev->data;
+
+    if (fcf->member) {
+        adb_pause_post_trade(
+            adb_member_post(fcf->member), ngx_http_adblock_pauses(),
+            ngx_http_adblock_fleet_take_pause, ngx_http_adblock_pauses_now());
+    }
+
+    adb_roster_tidy(fcf->roster);
+    ngx_add_timer(ev, ngx_worker == 0 ? NGX_HTTP_ADBLOCK_TRADE_TICK
+                                      : NGX_HTTP_ADBLOCK_TIDY_TICK);
+}
+
+
+/* An event, so that it runs after the saved statistics have been loaded. */
+static void
+ngx_http_adblock_fleet_join(ngx_event_t *ev)
+{
+    adb_error_t                    err;
+    ngx_http_adblock_fleet_conf_t *fcf = ev->data;
+
+    fcf->member = adb_member_start(&fcf->fleet, &err);
+
+    if (fcf->member == NULL) {
+        ngx_log_error(NGX_LOG_ALERT, ev->log, 0,
+                      "adblock: cannot join the fleet: %s", err.text);
+    }
+}
+
+
+ngx_int_t
+ngx_http_adblock_fleet_start(ngx_cycle_t *cycle)
+{
+    ngx_http_adblock_fleet_conf_t *fcf = ngx_http_cycle_get_module_main_conf(
+        cycle, ngx_http_adblock_fleet_module);
+
+    if (fcf == NULL || !fcf->enabled || ngx_process == NGX_PROCESS_HELPER) {
+        return NGX_OK;
+    }
+
+    fcf->fleet.stats = (adb_fleet_stats_t){
+        .digest = ngx_http_adblock_stats_digest,
+        .counts = ngx_http_adblock_fleet_counts,
+        .create_view = ngx_http_adblock_stats_create_view,
+    };
+
+    fcf->roster = adb_roster_create(&fcf->fleet);
+
+    if (fcf->roster == NULL) {
+        return NGX_ERROR;
+    }
+
+    ngx_http_adblock_stats_set_fleet(adb_roster_source(fcf->roster));
+
+    fcf->tick =
+        (ngx_event_t){ .data = fcf, .log = cycle->log, .cancelable = 1 };
+    fcf->join = fcf->tick;
+    fcf->tick.handler = ngx_http_adblock_fleet_tick;
+    fcf->join.handler = ngx_http_adblock_fleet_join;
+
+    ngx_add_timer(&fcf->tick, NGX_HTTP_ADBLOCK_TRADE_TICK);
+
+    if (ngx_worker == 0) {
+        ngx_add_timer(&fcf->join, 0);
+    }
+
+    return NGX_OK;
+}
+
+
+/* The roster stays: a thread of the pool may be using it still. */
+void
+ngx_http_adblock_fleet_stop(ngx_cycle_t *cycle)
+{
+    adb_figures_t                  figures;
+    ngx_http_adblock_fleet_conf_t *fcf = ngx_http_cycle_get_module_main_conf(
+        cycle, ngx_http_adblock_fleet_module);
+
+    if (fcf && fcf->member) {
+        /* This hands the worker's last counts to the zone. */
+        ngx_http_adblock_stats_figures(&figures);
+        adb_member_free(fcf->member);
+        fcf->member = NULL;
+    }
+}

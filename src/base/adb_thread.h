@@ -1,0 +1,26 @@
+/* What background threads need: a start, a clock, and locks across fork(). */
+
+#ifndef ADB_THREAD_H
+#define ADB_THREAD_H
+
+#include "base/adb_base.h"
+
+#include <pthread.h>
+#include <time.h>
+
+
+/* Starts a named thread, with all signals blocked, for the caller to join. */
+adb_status_t adb_thread_start(pthread_t *thread, const char *name,
+                              void *(*run)(void *), void    *arg,
+                              adb_error_t *err);
+
+/* Makes a mutex in shared memory, which passes on when its holder dies. */
+void adb_mutex_share(pthread_mutex_t *mutex);
+
+/* Locks such a mutex; pthread_mutex_unlock() unlocks it. */
+void adb_mutex_lock(pthread_mutex_t *mutex);
+
+/* Milliseconds on CLOCK_MONOTONIC, or since the epoch on CLOCK_REALTIME. */
+int64_t adb_clock_ms(clockid_t clock);
+
+#endif /* ADB_THREAD_H */

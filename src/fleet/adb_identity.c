@@ -1,0 +1,97 @@
+/* The file is {"version": 1, "id": "..."}. */
+
+#include "fleet/adb_identity.h"
+
+#include "base/adb_file.h"
+#include "base/adb_hash.h"
+
+#include <inttypes.h>
+#include <jansson.h>
+#include <stdio.h>
+
+
+#define ADB_IDENTITY_VERSION 1
+#define ADB_MACHINE_ID_FILE  "/etc/machine-id"
+#define ADB_MACHINE_ID_MAX   1024
+
+
+bool
+adb_identity_parse(adb_identity_t *id, adb_str_t text)
+{
+    bool valid = text.len == ADB_NODE_ID_SIZE - 1;
+
+    *id = (adb_identity_t){ 0 };
+
+    for (size_t i = 0; valid && i < text.len; i++) {
+        valid = adb_hex_value(text.data[i]) >= 0;
+    }
+
+    if (valid) {
+        memcpy(id->text, text.data, text.len);
+    }
+
+    return valid;
+}
+
+
+adb_identity_t
+adb_identity_load(const adb_fleet_t *fleet)
+{
+    int            version;
+    const char    *text;
+    adb_identity_t id = { 0 };
+    json_t *file = fleet->id_file ? json_load_file(fleet->id_file, 0, 0) : NULL;
+
+    if (json_unpack(file, "{s:i, s:s}", "version", &version, "id", &text) == 0
+        && version == ADB_IDENTITY_VERSION)
+    {
+        adb_identity_parse(&id, adb_cstr(text));
+    }
+
+    json_decref(file);
+
+    return id;
+}
+
+
+adb_status_t
+adb_identity_save(const adb_fleet_t *fleet, const adb_identity_t *id,
+                  adb_error_t *err)
+{
+    char           text[64];
+    adb_identity_t saved = adb_identity_load(fleet);
+
+    if (fleet->id_file == NULL || adb_identity_eq(&saved, id)) {
+        return ADB_OK;
+    }
+
+    (void) snprintf(text, sizeof(text), "{\"version\": %d, \"id\": \"%s\"}\n",
+                    ADB_IDENTITY_VERSION, id->text);
+
+    return adb_file_replace(fleet->id_file, adb_cstr(text), 0600, err);
+}
+
+
+adb_identity_t
+adb_identity_choose(const adb_fleet_t *fleet, const adb_identity_t *former)
+{
+    uint64_t       hash;
+    adb_buf_t      machine = { 0 };
+    adb_identity_t id;
+
+    if (fleet->named) {
+        hash = adb_hash(adb_cstr(fleet->name), 0);
+
+    } else if (*former->text) {
+        return *former;
+
+    } else {
+        adb_file_read(ADB_MACHINE_ID_FILE, ADB_MACHINE_ID_MAX, &machine, NULL);
+        hash = adb_hash(adb_buf_str(&machine), fleet->place);
+        adb_buf_free(&machine);
+    }
+
+    (void) snprintf(id.text, sizeof(id.text), "%016" PRIx64, hash);
+
+    return id;
+}

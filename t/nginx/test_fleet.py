@@ -1,0 +1,229 @@
+"""Nodes that share rules, pauses and statistics through a healthy Redis."""
+
+import json
+import signal
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from harness import wait_for
+from harness.fleet import PASSWORD, PREFIX, configure, link, names, total
+from harness.lists import blocks, passes, status_of
+
+
+def visit(node, count, url="http://ads.test/items/{}"):
+    for n in range(count):
+        assert node.get(url.format(n + 10)).status == 403
+
+
+def test_changes_reach_every_node(fleet, redis, cli):
+    redis.publish("words", "casino\t7\npoker\t8\n")
+    nodes = fleet(
+        3, workers=2, http="adblock_list words redis:words format=keywords;"
+    )
+
+    def everywhere(host, blocked):
+        wait_for(lambda: all(blocks(n, host) == blocked for n in nodes))
+
+    everywhere("casino.test", True)
+    assert status_of(nodes[0], "shared")["error"] == (
+        'Redis has no list "rules"'
+    )
+
+    redis.publish("rules", "||one.test^\n")
+    everywhere("one.test", True)
+
+    nodes[1].api("/api/lists/shared/rules", "POST", {"add": ["||two.test^"]})
+    everywhere("two.test", True)
+
+    cli("publish", "--redis", redis.url, "rules", "--restore")
+    cli("publish", "--redis", redis.url, "words", "--remove", "casino")
+    everywhere("two.test", False)
+    everywhere("casino.test", False)
+
+    def versions():
+        return [
+            {entry["key"]: entry["version"] for entry in node["lists"]}
+            for node in nodes[2].api("/api/fleet")["nodes"]
+        ]
+
+    wait_for(lambda: versions() == [{"rules": 3, "words": 2}] * 3)
+    reply = nodes[2].api("/api/fleet")
+    assert {"key": "rules", "version": 3} in reply["lists"]
+    assert [node["self"] for node in reply["nodes"]].count(True) == 1
+    for node in reply["nodes"]:
+        assert node["online"] and 0 <= reply["now"] - node["last_contact"] < 11
+
+
+def test_a_change_without_a_notice_is_caught_up(fleet, redis):
+    redis.publish("rules", "||old.test^\n")
+    redis.publish("aside", "||new.test^\n")
+    (node,) = fleet(1)
+    wait_for(lambda: blocks(node, "old.test"))
+
+    redis("RENAME", PREFIX + "list:aside", PREFIX + "list:rules")
+
+    wait_for(lambda: blocks(node, "new.test"))
+
+
+def test_edits_at_once_are_all_kept_or_conflict(fleet, redis, cli):
+    nodes = fleet(2)
+    stale = nodes[0].api("/api/lists/shared/text")
+    rules = [f"||host{n}.test^" for n in range(12)]
+
+    def add(n):
+        path = "/api/lists/shared/rules"
+        nodes[n % 2].api(path, "POST", {"add": [rules[n]]})
+
+    with ThreadPoolExecutor(6) as pool:
+        list(pool.map(add, range(len(rules))))
+
+    assert stale["text"] == ""
+    assert (
+        nodes[1].status("/api/lists/shared/text", "PUT", stale).status == 409
+    )
+    shown = cli("publish", "--redis", redis.url, "rules", "--show").stdout
+    assert sorted(shown.split()) == sorted(rules)
+
+
+def test_a_pause_and_its_end_reach_every_node(fleet, redis, origin):
+    redis.publish("rules", "||ads.test^\n")
+    first, second = fleet(2, workers=2)
+    wait_for(lambda: not passes(second, origin, "ads.test"))
+
+    pause = first.api("/api/pauses", "POST", {"minutes": 5})
+    wait_for(lambda: passes(second, origin, "ads.test"))
+
+    redis("FLUSHALL")
+    (late,) = fleet(1)
+    wait_for(lambda: late.api("/api/pauses")["pauses"])
+
+    second.api(f"/api/pauses/{pause['id']}", "DELETE")
+    for node in first, late:
+        wait_for(lambda: not node.api("/api/pauses")["pauses"])
+
+
+def test_every_node_shows_the_sum_of_all(fleet, redis):
+    redis.publish("rules", "||ads.test^\n")
+    nodes = fleet(3, http="adblock_top products $arg_id;")
+    for count, node in zip((3, 5, 7), nodes):
+        wait_for(lambda: blocks(node, "ads.test"))
+        visit(node, count, "http://ads.test/items/{}?id=11")
+
+    for node in nodes:
+        wait_for(lambda: total(node) == 15)
+    (row,) = nodes[0].api("/api/urls?scope=fleet")["urls"]
+    (item,) = nodes[1].api("/api/top/products?scope=fleet")["items"]
+
+    assert row["template"] == "http://ads.test/items/*"
+    assert (row["requests"], row["blocked"]) == (15, 15)
+    assert (item["key"], item["count"]) == ("11", 15)
+    assert nodes[0].api("/api/summary")["requests"] == 3
+
+
+def test_nothing_is_counted_twice(fleet, redis):
+    redis.publish("rules", "||ads.test^\n")
+    observer, node = fleet(2)
+    wait_for(lambda: blocks(node, "ads.test"))
+    sent = 0
+
+    def count_more():
+        nonlocal sent
+        visit(node, 2)
+        sent += 2
+        wait_for(lambda: total(observer) >= sent)
+        assert total(observer) == sent and len(names(observer)) == 2
+
+    count_more()
+    node.stop()
+    node.start()
+    count_more()
+    configure(node, redis.url, "name=renamed", "adblock_stats 8m;").reload()
+    count_more()
+    node.kill_worker(*wait_for(lambda: node.workers()[-1:]))
+    count_more()
+    node.stop()
+    configure(node, redis.url, "name=again").start()
+    count_more()
+    assert "again" in names(observer)
+
+    node.api("/api/reset", "POST")
+    wait_for(lambda: total(observer) == 0)
+
+
+def test_a_node_keeps_its_place_without_a_state_folder(fleet, redis):
+    redis.publish("rules", "||ads.test^\n")
+    observer, node = fleet(2, state=False)
+    wait_for(lambda: blocks(node, "ads.test"))
+
+    visit(node, 4)
+    node.stop(signal.SIGQUIT)
+    wait_for(lambda: total(observer) == 4)
+
+    node.start()
+    wait_for(lambda: total(observer) == 0)
+    assert len(names(observer)) == 2
+
+
+def test_a_node_that_has_left_can_be_forgotten(fleet, redis):
+    observer, node = fleet(2)
+    (entry,) = [n for n in node.api("/api/fleet")["nodes"] if n["self"]]
+    path = f"/api/fleet/nodes/{entry['id']}"
+    assert observer.status(path, "DELETE").status == 409
+
+    node.stop()
+    redis("EXPIRE", f"{PREFIX}node:{entry['id']}", 3600)
+
+    assert len(observer.api(path, "DELETE")["nodes"]) == 1
+    assert observer.status(path, "DELETE").status == 404
+
+
+def test_two_nodes_of_one_name_are_reported(fleet):
+    for node in fleet(2, options="name=twin"):
+        wait_for(lambda: "its own name=" in (link(node)["error"] or ""))
+
+
+def test_a_socket_a_database_and_a_password_file(fleet, redis, tmp_path):
+    (tmp_path / "secret").write_text(f"\ufeff{PASSWORD}\r\n")
+    (node,) = fleet(
+        1,
+        url=f"unix://{redis.socket}?db=3",
+        options=f"password_file={tmp_path}/secret",
+        http="adblock_stats off;",
+    )
+
+    assert redis("SCARD", PREFIX + "nodes", database=3) == "1"
+    assert redis("DBSIZE") == "0"
+    assert total(node) == 0
+
+
+def test_the_password_is_never_shown(nginx, redis):
+    node = nginx("", start=False)
+    url = f"redis://:{PASSWORD}x@localhost:{redis.port}"
+    configure(node, url, log_level="debug").start()
+    wait_for(lambda: "password" in link(node)["error"])
+    wait_for(lambda: status_of(node, "shared")["error"])
+
+    pages = "/api/fleet", "/api/lists", "/api/lists/shared/text", "/metrics"
+    shown = [node.status(page).text for page in pages]
+    assert PASSWORD not in json.dumps(shown) + node.log()
+
+
+@pytest.mark.parametrize(
+    "http, cause",
+    [
+        ("adblock_list a redis:rules;", 'needs "adblock_redis"'),
+        (f"adblock_list a redis://:{PASSWORD}@127.0.0.1;", "not a URL"),
+        (f"adblock_redis redis://me:{PASSWORD};", "port"),
+        (f"adblock_redis redis://127.0.0.1 {PASSWORD};", "unknown option"),
+        ("adblock_redis redis://127.0.0.1 password_file=none;", "/none"),
+    ],
+)
+def test_a_bad_configuration_names_its_cause(nginx, http, cause):
+    checked = nginx(http, start=False).check()
+
+    assert checked.returncode and cause in checked.stderr
+    assert PASSWORD not in checked.stderr
+
+
+def test_one_node_needs_no_redis(proxy):
+    assert proxy().api("/api/fleet") == {"enabled": False}
