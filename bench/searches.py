@@ -1,12 +1,14 @@
 """Generates a site's access log, or text and keywords, from a fixed seed.
 
-python -m bench.searches log LINES DISTINCT [GBK_SHARE] > access.log
+python -m bench.searches log LINES DISTINCT [GBK_SHARE [SEED]] > access.log
 python -m bench.searches keywords COUNT > keywords.txt
+python -m bench.searches chinese COUNT > keywords.txt
 python -m bench.searches text LINES > text.txt
 """
 
 import random
 import sys
+from itertools import islice
 from typing import Iterator
 from urllib.parse import quote_plus
 
@@ -62,15 +64,17 @@ def phrases(count: int, seed: int) -> Iterator[str]:
         yield joint.join(rng.choices(source, k=rng.randint(2, 3)))
 
 
-def log(lines: int, distinct: int, gbk_share: float) -> Iterator[str]:
+def log(
+    lines: int, distinct: int, gbk_share: float, seed: int
+) -> Iterator[str]:
     """A third of the searches walk the long tail; the rest follow Zipf."""
-    rng = random.Random(1)
+    rng = random.Random(seed)
     keywords = list(phrases(distinct, 2))
     escaped = [quote_plus(keyword) for keyword in keywords]
     referrers = [r for r, share in REFERRERS.items() for _ in range(share)]
     for n in range(lines):
         if n % 3 == 0:
-            rank = n // 3 * 7919 % distinct
+            rank = (n + (seed - 1) * lines) // 3 * 7919 % distinct
         else:
             rank = int(distinct ** rng.random()) - 1
         bits = rng.getrandbits(60)
@@ -100,11 +104,16 @@ def text(lines: int) -> Iterator[str]:
         yield ", ".join(parts) + "\n"
 
 
-def main(kind: str, count: str, distinct: str = "", gbk: str = "0") -> None:
+def main(
+    kind: str, count: str, distinct: str = "", gbk: str = "0", seed: str = "1"
+) -> None:
     if kind == "log":
-        lines = log(int(count), int(distinct), float(gbk))
+        lines = log(int(count), int(distinct), float(gbk), int(seed))
     elif kind == "text":
         lines = text(int(count))
+    elif kind == "chinese":
+        chinese = (k for k in phrases(3 * int(count), 2) if not k.isascii())
+        lines = (keyword + "\n" for keyword in islice(chinese, int(count)))
     else:
         lines = (keyword + "\n" for keyword in phrases(int(count), 2))
     with open(1, "w", 1 << 20, encoding="utf-8") as output:

@@ -45,7 +45,7 @@ rows = duckdb.execute(r"""
     SELECT count(*) FILTER (value NOT LIKE 'https%') AS total,
         trim(lower(url_decode(replace(value, '+', ' ')))) AS k
     FROM escaped GROUP BY k ORDER BY total DESC, k LIMIT 1000
-""", [sys.argv[1]]).fetchall()
+""", [sys.argv[1:]]).fetchall()
 sys.stdout.buffer.write("".join(f"{n}\t{k}\n" for n, k in rows).encode())
 '''
 
@@ -69,6 +69,10 @@ def generated(name: str, *arguments: object) -> Path:
     return path
 
 
+def mixed_log() -> Path:
+    return generated("gbk.log", "log", 1_000_000, 250_000, 0.5)
+
+
 def best(command: Sequence[Argument], runs: int = 3) -> tuple[Cost, bytes]:
     """The cheapest of some runs, and what the command printed."""
     costs = []
@@ -90,47 +94,59 @@ def top_keywords() -> Iterator[Row]:
         f"{work}, peak", ours.peak / MB, "MB", "DuckDB", duckdb.peak / MB, 5
     )
 
-    mixed = generated("gbk.log", "log", 1_000_000, 250_000, 0.5)
-    cost, _ = best([COMMAND, "keywords", mixed])
+    cost, _ = best([COMMAND, "keywords", mixed_log()])
     yield Row("top 1,000 of 1 million lines, half in GBK, CPU", cost.cpu, "s")
 
 
-def scan() -> Iterator[Row]:
-    keywords = generated("keywords.txt", "keywords", 100_000)
-    text = generated("text.txt", "text", 400_000)
+def scan(work: str, keywords: Path, text: Path) -> Row:
     ours, answer = best([COMMAND, "scan", "-k", keywords, text])
 
     # In the C locale, grep's fastest; it neither folds case nor overlaps.
-    grep, found = best(
-        ["env", "LC_ALL=C", "grep", "-oF", "-f", keywords, text]
-    )
+    # Its status is 1 when it finds nothing.
+    script = 'LC_ALL=C grep -oF -f "$0" "$1"; [ $? -lt 2 ]'
+    grep, found = best(["sh", "-c", script, keywords, text])
     listed = keywords.read_bytes().splitlines()
     hit = {listed[int(row.split()[0]) - 1] for row in answer.splitlines()}
     assert set(found.splitlines()) <= hit
-    assert len(hit) < len(set(found.splitlines())) * 1.01
+    assert len(hit) <= len(set(found.splitlines())) * 1.01
 
-    work = f"scan of {text.stat().st_size // MB} MB for 100,000 keywords, CPU"
-    yield Row(work, ours.cpu, "s", "grep -oF -f", grep.cpu, 2)
+    work = f"scan of {text.stat().st_size // MB} MB {work}, CPU"
+    return Row(work, ours.cpu, "s", "grep -oF -f", grep.cpu, 2)
+
+
+def scans() -> Iterator[Row]:
+    yield scan(
+        "of text for 100,000 keywords",
+        generated("keywords.txt", "keywords", 100_000),
+        generated("text.txt", "text", 400_000),
+    )
+    yield scan(
+        "of ASCII for 100,000 Chinese keywords",
+        generated("chinese.txt", "chinese", 100_000),
+        mixed_log(),
+    )
 
 
 def a_day_of_logs() -> Iterator[Row]:
-    """One file ten times over must count ten times as much, in any memory."""
-    log = generated("day.log.zst", "log", 4_000_000, 1_400_000)
-    tenth, once = best([COMMAND, "keywords", "--memory", "1g", log], 1)
-    day, answer = best(
-        [COMMAND, "keywords", "--memory", "32m", *[log] * 10], 1
-    )
-    rows = (row.split(b"\t") for row in once.splitlines())
-    assert answer.splitlines() == [n + b"0\t" + keyword for n, keyword in rows]
+    """Ten different files, with 1.4 million distinct keywords in all."""
+    logs = [
+        generated(f"day{seed}.log.zst", "log", 4_000_000, 1_400_000, 0, seed)
+        for seed in range(1, 11)
+    ]
+    command: list[Argument] = [COMMAND, "keywords", "--memory", "32m"]
+    tenth, _ = best([*command, logs[0]], 1)
+    day, answer = best([*command, *logs], 1)
+    duckdb, expected = best([python_with("duckdb"), "-c", DUCKDB, *logs], 1)
+    assert answer == expected and answer.count(b"\n") == 1000
 
     work = "40 million lines of zstd in `--memory 32m`"
-    peer = "ten times 4 million in memory"
-    yield Row(f"{work}, CPU", day.cpu, "s", peer, tenth.cpu * 10)
-    yield Row(f"{work}, peak", day.peak / MB, "MB")
+    yield Row(f"{work}, CPU", day.cpu, "s", "DuckDB", duckdb.cpu)
+    yield Row(f"{work}, CPU", day.cpu, "s", "a tenth, x10", tenth.cpu * 10)
+    yield Row(f"{work}, peak", day.peak / MB, "MB", "DuckDB", duckdb.peak / MB)
 
 
 def run() -> Iterator[Row]:
     yield from top_keywords()
-    yield from scan()
+    yield from scans()
     if os.environ.get("SLOW"):
         yield from a_day_of_logs()
