@@ -21,15 +21,15 @@
 
 
 struct adb_input_s {
-    adb_stream_t stream;
-    char        *name;
-    bool         owns_fd;
-    bool         after_cr; /* an LF that follows ends no line */
-    adb_str_t    lines;    /* what is left of the batch in "own" */
-    uint64_t     line_number;
-    size_t       pending_len;
-    char         pending[ADB_INPUT_LINE_LIMIT];
-    char         own[ADB_INPUT_LINE_LIMIT];
+    adb_stream_t      stream;
+    char             *name;
+    bool              owns_fd;
+    bool              after_cr; /* an LF that follows ends no line */
+    adb_input_batch_t lines;    /* what is left of the batch in "own" */
+    uint64_t          line_number;
+    size_t            pending_len;
+    char              pending[ADB_INPUT_LINE_LIMIT];
+    char              own[ADB_INPUT_LINE_LIMIT];
 };
 
 
@@ -280,7 +280,7 @@ adb_input_batch(adb_input_t *in, char *buf, adb_input_batch_t *batch,
     size_t      n, len = 0;
     const char *end = NULL;
 
-    *batch = (adb_input_batch_t){ { buf, 0 }, false };
+    *batch = (adb_input_batch_t){ .text.data = buf };
 
     while (end == NULL && len < ADB_INPUT_LINE_LIMIT) {
         if (adb_input_block(in, buf + len, ADB_INPUT_LINE_LIMIT - len, &n, err)
@@ -310,6 +310,7 @@ adb_input_batch(adb_input_t *in, char *buf, adb_input_batch_t *batch,
 
     adb_input_put_back(in, end, buf + len);
     batch->text.len = (size_t) (end - buf);
+    batch->lf_only = (memchr(buf, '\r', len) == NULL);
 
     return ADB_OK;
 }
@@ -318,21 +319,18 @@ adb_input_batch(adb_input_t *in, char *buf, adb_input_batch_t *batch,
 adb_status_t
 adb_input_line(adb_input_t *in, adb_input_line_t *line, adb_error_t *err)
 {
-    adb_input_batch_t batch;
-
     line->too_long = false;
 
-    if (in->lines.len == 0) {
-        if (adb_input_batch(in, in->own, &batch, err) != ADB_OK) {
+    if (in->lines.text.len == 0) {
+        if (adb_input_batch(in, in->own, &in->lines, err) != ADB_OK) {
             return ADB_ERROR;
         }
 
-        in->lines = batch.text;
-        line->text = batch.text;
-        line->too_long = batch.too_long;
+        line->text = in->lines.text;
+        line->too_long = in->lines.too_long;
     }
 
-    if (adb_input_split_line(&in->lines, &line->text) || line->too_long) {
+    if (adb_input_batch_line(&in->lines, &line->text) || line->too_long) {
         in->line_number++;
     }
 
@@ -345,7 +343,7 @@ adb_input_line(adb_input_t *in, adb_input_line_t *line, adb_error_t *err)
 bool
 adb_input_has_line(const adb_input_t *in)
 {
-    return in->lines.len != 0;
+    return in->lines.text.len != 0;
 }
 
 

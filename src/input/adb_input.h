@@ -33,6 +33,7 @@ typedef struct {
 typedef struct {
     adb_str_t text;     /* whole lines; data is NULL at the end */
     bool      too_long; /* stands for one such line; text is empty */
+    bool      lf_only;  /* it is known to hold no CR */
 } adb_input_batch_t;
 
 
@@ -68,7 +69,7 @@ bool adb_input_has_line(const adb_input_t *in);
 /*
  * Reads one or more whole lines into buf, which has ADB_INPUT_LINE_LIMIT
  * bytes, so that threads can take turns at one reader.  Split the batch with
- * adb_input_split_line().
+ * adb_input_batch_line().
  */
 adb_status_t adb_input_batch(adb_input_t *in, char *buf,
                              adb_input_batch_t *batch, adb_error_t *err);
@@ -83,6 +84,20 @@ adb_status_t adb_input_whole(adb_input_t *in, size_t limit, adb_buf_t *out,
 
 /* Moves the first line of *text to *line.  False when *text is empty. */
 bool adb_input_split_line(adb_str_t *text, adb_str_t *line);
+
+
+/* The same for a batch, and faster. */
+static inline bool
+adb_input_batch_line(adb_input_batch_t *batch, adb_str_t *line)
+{
+    if (!batch->lf_only || batch->text.len == 0) {
+        return adb_input_split_line(&batch->text, line);
+    }
+
+    *line = adb_str_cut(&batch->text, '\n');
+
+    return true;
+}
 
 
 #endif /* ADB_INPUT_H */

@@ -7,6 +7,7 @@
 #include "input/adb_log.h"
 
 #include "input/adb_find.h"
+#include "input/adb_word.h"
 
 
 static adb_str_t
@@ -40,60 +41,58 @@ adb_log_word(const char **pos, const char *end)
 
 
 /* Takes a number or a "-", and the spaces after it. */
-static inline bool
+static bool
 adb_log_number(const char **pos, const char *end, uint64_t *value)
 {
-    uint64_t    n = 0;
-    const char *start = *pos, *p = start;
+    adb_str_t word = adb_log_word(pos, end);
 
-    while (p < end && adb_is_digit(*p) && p - start < 19) {
-        n = n * 10 + (uint64_t) (*p++ - '0');
-    }
+    *value = 0;
 
-    if (p == start && p < end && *p == '-') {
-        p++;
-    }
-
-    if (p == start || (p < end && *p != ' ')) {
-        return false;
-    }
-
-    *value = n;
-    *pos = adb_log_skip_spaces(p, end);
-
-    return true;
+    return adb_str_eq(word, ADB_STR("-"))
+           || adb_str_to_uint(word, UINT64_MAX, value);
 }
 
 
-static bool
-adb_log_status_and_bytes(const char **pos, const char *end,
-                         adb_log_record_t *record)
+/* Takes both; without a loop where they are as usual, such as "200 5120 ". */
+static inline __attribute__((always_inline)) bool
+adb_log_status_and_bytes(const char **pos, const char *end, uint64_t *bytes)
 {
-    uint64_t status;
+    uint64_t    status;
+    const char *p = *pos;
 
-    if (!adb_log_number(pos, end, &status) || status > 999) {
-        return false;
+    if (end - p >= ADB_BYTES) {
+        adb_bytes_t v = adb_bytes_load(p);
+        uint32_t    digits = adb_bytes_mask(adb_bytes_between(v, '0', '9'));
+        size_t      n = (size_t) __builtin_ctz(~(digits >> 4));
+
+        if ((digits & 0x1f) == 0x17 && n <= ADB_WORD && p[3] == ' '
+            && p[4 + n] == ' ') {
+            *bytes = adb_word_decimal(adb_word_load(p + 4), n);
+            *pos = adb_log_skip_spaces(p + 5 + n, end);
+            return true;
+        }
     }
 
-    record->status = (unsigned) status;
-
-    return adb_log_number(pos, end, &record->bytes);
+    return adb_log_number(pos, end, &status) && status <= 999
+           && adb_log_number(pos, end, bytes);
 }
 
 
 /* The quote that closes a field, or end.  Apache writes \" inside one. */
 static inline const char *
-adb_log_closing_quote(const char *p, const char *end)
+adb_log_closing_quote(const char *start, const char *end)
 {
-    for (;;) {
-        p = adb_find_either(p, end, '"', '\\');
+    const char *p = adb_find(start, end, '"');
 
-        if (p == end || *p == '"') {
-            return p;
-        }
-
-        p += (end - p > 1) ? 2 : 1;
+    if (p[-1] != '\\') {
+        return p;
     }
+
+    for (p = start; p < end && *p != '"'; p++) {
+        p += (*p == '\\' && end - p > 1);
+    }
+
+    return p;
 }
 
 
@@ -102,6 +101,8 @@ static bool
 adb_log_request(const char *p, const char *end, adb_log_record_t *record)
 {
     const char *method = p;
+
+    p += (end - p > 3 && memcmp(p, "GET", 3) == 0) ? 3 : 0;
 
     while (p < end && ((*p >= 'A' && *p <= 'Z') || *p == '-' || *p == '_')) {
         p++;
@@ -179,7 +180,7 @@ adb_log_combined(const char *start, const char *end, adb_log_record_t *record)
 
     p = adb_log_skip_spaces(quote + 1, end);
 
-    if (!adb_log_status_and_bytes(&p, end, record)) {
+    if (!adb_log_status_and_bytes(&p, end, &record->bytes)) {
         return false;
     }
 
@@ -222,7 +223,9 @@ adb_log_squid(const char *p, const char *end, adb_log_record_t *record)
 
     p = adb_find_either(p, end, '/', ' ');
 
-    if (p == end || *p++ != '/' || !adb_log_status_and_bytes(&p, end, record)) {
+    if (p == end || *p++ != '/'
+        || !adb_log_status_and_bytes(&p, end, &record->bytes))
+    {
         return false;
     }
 
@@ -235,7 +238,7 @@ adb_log_squid(const char *p, const char *end, adb_log_record_t *record)
 }
 
 
-static bool
+static inline bool
 adb_log_has_scheme(const char *p, const char *end)
 {
     const char *start = p;

@@ -22,7 +22,6 @@ typedef struct {
     adb_str_t vhost; /* "host[:port]" logged before the client */
     adb_str_t referrer;
     uint64_t  bytes;
-    unsigned  status;
 } adb_log_record_t;
 
 typedef enum {

@@ -64,6 +64,7 @@ static const adb_alphabet_range_t adb_alphabets[] = {
     { 0x00a0, 0x00bf, ADB_ALPHABET_SIGN },
     { 0x00d7, 0x00d7, ADB_ALPHABET_SIGN },
     { 0x00f7, 0x00f7, ADB_ALPHABET_SIGN },
+    { 0x02bb, 0x02bc, ADB_ALPHABET_SIGN }, /* apostrophes */
     { 0x00c0, 0x017f, ADB_ALPHABET_LATIN },
     { 0x01a0, 0x01a1, ADB_ALPHABET_LATIN }, /* Vietnamese */
     { 0x01af, 0x01b0, ADB_ALPHABET_LATIN },
@@ -75,6 +76,7 @@ static const adb_alphabet_range_t adb_alphabets[] = {
     { 0x0531, 0x0587, ADB_ALPHABET_ARMENIAN },
     { 0x05d0, 0x05ea, ADB_ALPHABET_HEBREW },
     { 0x0621, 0x064a, ADB_ALPHABET_ARABIC },
+    { 0x0671, 0x06d5, ADB_ALPHABET_ARABIC }, /* Persian, Urdu, Uyghur */
 };
 
 
@@ -214,7 +216,7 @@ adb_charset_is_telling(adb_str_t utf8)
     for (i = 0; i < utf8.len; i++) {
         byte = (uint8_t) utf8.data[i];
 
-        if (byte >= 0xe0 || (byte >= 0x80 && byte <= 0xa0)) {
+        if ((byte >= 0xe0 && byte <= 0xf0) || (byte >= 0x80 && byte <= 0xa0)) {
             return true;
         }
     }
@@ -250,10 +252,13 @@ adb_charset_likeness(adb_str_t utf8)
 
         run = (alphabet == before) ? run + 1 : 1;
 
-        /* A Latin word mixes accented letters with plain ones. */
+        /*
+         * A Latin word mixes accented letters with plain ones. A rare one at
+         * its end is sooner an ideograph, as in "pvc" and the GBK for "film".
+         */
 
         if (alphabet == ADB_ALPHABET_LATIN) {
-            word |= run > 1 && (c < 0x80) != (previous < 0x80);
+            word |= run > 1 && (c < 0x80) != (previous < 0x80) && c < 0x100;
 
         } else if (alphabet != ADB_ALPHABET_SIGN) {
             word |= run >= ADB_CHARSET_WORD;
@@ -261,4 +266,33 @@ adb_charset_likeness(adb_str_t utf8)
     }
 
     return word ? ADB_UTF8_LIKELY : ADB_UTF8_POSSIBLE;
+}
+
+
+bool
+adb_charset_is_latin(adb_str_t bytes)
+{
+    const uint8_t *p = (const uint8_t *) bytes.data;
+
+    for (size_t at = 0, end; at < bytes.len; at = end + 1) {
+        uint8_t least = UINT8_MAX;
+
+        for (end = at; end < bytes.len && p[end] >= 0x80; end++) {
+            least = adb_min(least, p[end]);
+        }
+
+        int letters = (at > 0 && adb_is_alpha(bytes.data[at - 1]))
+                      + (end < bytes.len && adb_is_alpha(bytes.data[end]));
+
+        /* Capitals are the commonest ideographs too: those must be inside. */
+
+        if (end > at
+            && (end - at > 2 || least < 0xc0
+                || letters < (least < 0xdf ? 2 : 1)))
+        {
+            return false;
+        }
+    }
+
+    return true;
 }

@@ -67,6 +67,12 @@ bool adb_charset_convert(adb_converters_t *converters, adb_charset_t charset,
 /* Judges valid UTF-8, which two-byte charsets often are by accident. */
 adb_utf8_likeness_t adb_charset_likeness(adb_str_t utf8);
 
+/*
+ * Whether bytes are words of Latin-1, whose accents side by side, as in "ção"
+ * or "größe", would pass for an ideograph.
+ */
+bool adb_charset_is_latin(adb_str_t bytes);
+
 /* Whether c takes two bytes of UTF-8, and is in no everyday alphabet. */
 bool adb_charset_is_stray(uint32_t c);
 

@@ -24,6 +24,7 @@
 
 #define ADB_COUNTER_MIN_MEMORY ((size_t) 64 << 10)
 #define ADB_COUNTER_MAX_MEMORY ((size_t) 2 << 30)
+#define ADB_COUNTER_HUGE_PAGE  ((size_t) 2 << 20)
 #define ADB_COUNTER_MIN_SLOTS  1024
 #define ADB_COUNTER_UNIT       4  /* of offsets; 0 is no entry */
 #define ADB_COUNTER_GROUP      32 /* keywords whose cache misses overlap */
@@ -149,8 +150,13 @@ adb_counter_create(size_t memory, const char *dir)
     memory = adb_max(memory, ADB_COUNTER_MIN_MEMORY);
     memory = adb_min(memory, ADB_COUNTER_MAX_MEMORY);
 
+    /* The busiest parts are the two ends, so those are to be huge pages. */
+
+    size_t grain = (memory >= 2 * ADB_COUNTER_HUGE_PAGE) ? ADB_COUNTER_HUGE_PAGE
+                                                         : sizeof(uint32_t);
+
     c->dir = dir;
-    c->size = memory - memory % sizeof(uint32_t);
+    c->size = memory - memory % grain;
     c->memory = adb_counter_map(c->size);
     c->offset_mask =
         UINT32_MAX >> __builtin_clz((uint32_t) (c->size / ADB_COUNTER_UNIT));

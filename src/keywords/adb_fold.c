@@ -9,7 +9,7 @@
 #include <unictype.h>
 #include <unistr.h>
 
-#include "keywords/adb_word.h"
+#include "request/adb_bytes.h"
 
 
 #define ADB_FOLD_FINAL_SIGMA 0x03c2
@@ -19,10 +19,14 @@
 
 
 /* U+4000 to U+9FFF, and the Hangul of U+B000 to U+CFFF: no case, no space. */
+#define adb_fold_leads_caseless(c)                                             \
+    (((c) >= 0xe4) & ((c) <= 0xec) & ((c) != 0xea))
+
+
 static inline bool
 adb_fold_is_caseless(const uint8_t *p, const uint8_t *end)
 {
-    return p[0] >= 0xe4 && p[0] <= 0xec && p[0] != 0xea && end - p >= 3
+    return adb_fold_leads_caseless(p[0]) && end - p >= 3
            && (p[1] & 0xc0) == 0x80 && (p[2] & 0xc0) == 0x80;
 }
 
@@ -36,6 +40,38 @@ adb_fold_char(uint32_t c, uint8_t *out)
 }
 
 
+/* Copies 16 bytes with their ASCII folded, and returns them as they were. */
+static inline adb_bytes_t
+adb_fold_16(const uint8_t *p, uint8_t *out)
+{
+    adb_bytes_t v = adb_bytes_load((const char *) p);
+    adb_bytes_t lower = v | ((adb_bytes_t) adb_bytes_between(v, 'A', 'Z') & 32);
+
+    memcpy(out, &lower, sizeof(lower));
+
+    return v;
+}
+
+
+/* Folds the ASCII at p, in whole vectors, and returns its length. */
+static inline size_t
+adb_fold_ascii_run(const uint8_t *p, size_t len, uint8_t *out)
+{
+    size_t run = 0;
+
+    for (; len - run >= ADB_BYTES; run += ADB_BYTES) {
+        uint32_t others =
+            adb_bytes_mask((adb_truths_t) adb_fold_16(p + run, out + run) < 0);
+
+        if (others != 0) {
+            return run + (size_t) __builtin_ctz(others);
+        }
+    }
+
+    return run;
+}
+
+
 size_t
 adb_fold_case(adb_str_t text, uint8_t *out, uint64_t *bad)
 {
@@ -45,11 +81,9 @@ adb_fold_case(adb_str_t text, uint8_t *out, uint64_t *bad)
     const uint8_t *p = (const uint8_t *) text.data, *end = p + text.len;
 
     while (p < end) {
-        if (*p < 0x80 && (size_t) (end - p) >= ADB_WORD) {
-            uint64_t word = adb_word_load(p);
-            size_t   run = adb_word_run(word & ADB_WORD_TOPS);
+        if (*p < 0x80 && end - p >= ADB_BYTES) {
+            size_t run = adb_fold_ascii_run(p, (size_t) (end - p), to);
 
-            adb_word_store(to, adb_word_lower(word));
             to += run;
             p += run;
 
@@ -92,16 +126,31 @@ adb_fold_is_invisible(ucs4_t c)
 }
 
 
-/* Folds a word, and returns how much of it is printable and singly spaced. */
+/*
+ * Folds up to 32 of len bytes, without a branch, and returns how many are done
+ * with: printable ASCII, singly spaced, and whole ideographs.
+ */
 static inline size_t
-adb_fold_tidy_run(const uint8_t *p, uint8_t *out)
+adb_fold_tidy_run(const uint8_t *p, size_t len, bool after_space, uint8_t *out)
 {
-    uint64_t word = adb_word_load(p), spaces = adb_word_is(word, ' ');
+    uint64_t printable = 0, spaces = 0, leads = 0, trails = 0;
+    uint64_t inside = ((uint64_t) 1 << adb_min(len, ADB_FOLD_PADDING)) - 1;
 
-    adb_word_store(out, adb_word_lower(word));
+#pragma GCC unroll 2
+    for (size_t i = 0; i < ADB_FOLD_PADDING; i += ADB_BYTES) {
+        adb_bytes_t v = adb_fold_16(p + i, out + i);
 
-    return adb_word_run((adb_word_between(word, ' ', '~') ^ ADB_WORD_TOPS)
-                        | (spaces & spaces << 8));
+        printable |= adb_bytes_mask(adb_bytes_between(v, ' ', '~')) << i;
+        spaces |= adb_bytes_mask(v == ' ') << i;
+        leads |= adb_bytes_mask(adb_fold_leads_caseless(v)) << i;
+        trails |= adb_bytes_mask(adb_bytes_between(v, 0x80, 0xbf)) << i;
+    }
+
+    trails &= inside;
+    printable &= inside & ~(spaces & (spaces << 1 | after_space));
+    leads &= trails >> 1 & trails >> 2;
+
+    return (size_t) __builtin_ctzll(~(printable | leads * 7));
 }
 
 
@@ -114,20 +163,16 @@ adb_fold_keyword(adb_str_t text, char *out, size_t *len)
     const uint8_t *p = (const uint8_t *) text.data, *end = p + text.len;
 
     while (p < end) {
-        if (*p > ' ' && *p < 0x7f) {
-            size_t run = adb_fold_tidy_run(p, to);
+        if (*p < 0x80 || *p >= 0xe4) {
+            size_t run = adb_fold_tidy_run(p, (size_t) (end - p),
+                                           to == start || to[-1] == ' ', to);
 
-            run = adb_min(run, (size_t) (end - p));
             to += run;
             p += run;
-            continue;
-        }
 
-        if (adb_fold_is_caseless(p, end)) {
-            memcpy(to, p, 3);
-            to += 3;
-            p += 3;
-            continue;
+            if (run != 0) {
+                continue;
+            }
         }
 
         c = *p;

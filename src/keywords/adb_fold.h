@@ -12,7 +12,7 @@
 
 
 /* What may be read or written past the end of a text. */
-#define ADB_FOLD_PADDING 8
+#define ADB_FOLD_PADDING 32
 
 /* Room for the folded form of len bytes: U+023A, of two, folds to three. */
 #define ADB_FOLD_SIZE(len) ((len) + (len) / 2 + ADB_FOLD_PADDING)

@@ -2,7 +2,7 @@
  * Validates a keyword set, and searches URLs with it.
  *
  * A URL does not say what "+" or its escapes mean, so it is read in each way
- * that could differ: at most four passes, and for most URLs one. Most URLs are
+ * that could differ: at most five passes, and for most URLs one. Most URLs are
  * short and decode to ASCII; those are decoded on the stack, and the automaton
  * runs only where the sieve lets it. For any other, a pass decodes, folds and
  * steps a character at a time, and so needs no buffer.
@@ -10,12 +10,14 @@
 
 #include "keywords/adb_keyword_set.h"
 
+#include <idn2.h>
 #include <unistr.h>
 
 #include "keywords/adb_charset.h"
 #include "keywords/adb_fold.h"
 #include "keywords/adb_keyword_blob.h"
 #include "keywords/adb_unescape.h"
+#include "request/adb_host.h"
 
 
 #define ADB_KEYWORD_NO_CHAR   0xfffd
@@ -300,20 +302,25 @@ static bool
 adb_keyword_pass(adb_keyword_search_t *s)
 {
     bool ascii;
-    char padded[ADB_KEYWORD_SHORT_URL + ADB_WORD], text[sizeof(padded)];
+    char padded[ADB_KEYWORD_SHORT_URL + ADB_BYTES], text[sizeof(padded)];
 
     if (s->gbk || s->url.len > ADB_KEYWORD_SHORT_URL) {
         return adb_keyword_pass_by_char(s);
     }
 
     memcpy(padded, s->url.data, s->url.len);
-    adb_word_store(padded + s->url.len, 0);
+    memset(padded + s->url.len, 0, ADB_BYTES);
 
     size_t len =
         adb_unescape_value(adb_str(padded, s->url.len), s->plus, text, &ascii);
 
-    return ascii ? adb_keyword_pass_ascii(s, (uint8_t *) text, len)
-                 : adb_keyword_pass_by_char(s);
+    if (ascii) {
+        return adb_keyword_pass_ascii(s, (uint8_t *) text, len);
+    }
+
+    s->odd |= adb_charset_likeness(adb_str(text, len)) != ADB_UTF8_LIKELY;
+
+    return adb_keyword_pass_by_char(s);
 }
 
 
@@ -332,6 +339,43 @@ adb_keyword_pass_each_plus(adb_keyword_search_t *s)
 }
 
 
+/* Searches the host as people read it, if that is not as it is sent. */
+static bool
+adb_keyword_pass_host(adb_keyword_search_t *s)
+{
+    char     *unicode, ascii[ADB_HOST_ROOM];
+    adb_str_t rest = s->url;
+
+    adb_str_cut(&rest, '/');
+    adb_str_cut(&rest, '/');
+
+    adb_str_t authority = adb_str_cut(&rest, '/');
+
+    if (!adb_str_contains(authority, ADB_STR("xn--"))) {
+        return false;
+    }
+
+    adb_str_t name = adb_str_head(adb_str_cut(&authority, ':'), ADB_HOST_MAX);
+
+    memcpy(ascii, name.data, name.len);
+    ascii[name.len] = '\0';
+
+    if (idn2_to_unicode_8z8z(ascii, &unicode, 0) != IDN2_OK) {
+        return false;
+    }
+
+    adb_keyword_search_t host = { .set = s->set,
+                                  .url = adb_cstr(unicode),
+                                  .lists = s->lists };
+    bool                 found = adb_keyword_pass_by_char(&host);
+
+    idn2_free(unicode);
+    s->value = host.value;
+
+    return found;
+}
+
+
 bool
 adb_keyword_set_find(const adb_keyword_set_t *set, adb_str_t url,
                      uint64_t lists, uint32_t *value)
@@ -343,7 +387,8 @@ adb_keyword_set_find(const adb_keyword_set_t *set, adb_str_t url,
         return false;
     }
 
-    found = adb_keyword_pass_each_plus(&s);
+    found = (set->gbk != NULL && adb_keyword_pass_host(&s))
+            || adb_keyword_pass_each_plus(&s);
 
     if (!found && s.odd && set->gbk != NULL) {
         s.gbk = true;

@@ -48,9 +48,10 @@ struct adb_searcher_s {
 
 /* The last segments under which a URL in the query was typed by a person. */
 static const adb_str_t adb_search_results_pages[] = {
-    ADB_STRING(""),    ADB_STRING("s"),          ADB_STRING("search"),
-    ADB_STRING("web"), ADB_STRING("yandsearch"), ADB_STRING("search.naver"),
-    ADB_STRING("q"),   ADB_STRING("html"),
+    ADB_STRING(""),      ADB_STRING("s"),          ADB_STRING("search"),
+    ADB_STRING("web"),   ADB_STRING("yandsearch"), ADB_STRING("search.naver"),
+    ADB_STRING("q"),     ADB_STRING("html"),       ADB_STRING("lite"),
+    ADB_STRING("touch"), ADB_STRING("baidu"),      ADB_STRING("searchList.jsp"),
 };
 
 
@@ -182,12 +183,14 @@ adb_search_value(adb_str_t query, const char *p, adb_str_t name)
 static adb_str_t
 adb_search_parameter(adb_str_t query, adb_str_t name)
 {
+    char      first = name.data[0];
     adb_str_t value = { 0 };
 
     for (size_t at = 1; at + name.len < query.len && value.len == 0; at += 32) {
         const char *p = query.data + at;
 
-        for (unsigned hits = adb_find_pairs(p, name.data[0], name.len, '=');
+        for (unsigned hits = adb_find_in_32(p, first, first)
+                             & adb_find_in_32(p + name.len, '=', '=');
              hits != 0 && value.len == 0; hits &= hits - 1)
         {
             value = adb_search_value(query, p + __builtin_ctz(hits), name);
@@ -257,13 +260,18 @@ adb_search_lookalike(const adb_engine_t *engine, adb_str_t query,
         return label;
     }
 
-    if (adb_search_is_two_byte(engine->charsets[0])
-        && (label != ADB_CHARSET_UTF8 || likeness == ADB_UTF8_UNLIKELY))
-    {
-        return engine->charsets[0];
+    /* Where UTF-8 is claimed, or is the rule in China, it takes nonsense. */
+
+    bool nonsense = (likeness == ADB_UTF8_UNLIKELY);
+    bool claimed = (label == ADB_CHARSET_UTF8);
+
+    if (adb_search_is_two_byte(engine->charsets[0])) {
+        return nonsense || !claimed ? engine->charsets[0] : ADB_CHARSET_NONE;
     }
 
-    return ADB_CHARSET_NONE;
+    return nonsense && !claimed && engine->charsets[1] == ADB_CHARSET_GBK
+               ? ADB_CHARSET_GBK
+               : ADB_CHARSET_NONE;
 }
 
 
@@ -300,6 +308,10 @@ adb_search_legacy(adb_searcher_t *s, const adb_engine_t *engine,
     }
 
     for (const adb_charset_t *c = engine->charsets; *c; c++) {
+        if (c[1] == ADB_CHARSET_1252 && adb_charset_is_latin(bytes)) {
+            continue;
+        }
+
         if (adb_search_convert(s, *c, bytes, keyword)) {
             return true;
         }
@@ -346,27 +358,26 @@ adb_search_decode(adb_searcher_t *s, const adb_engine_t *engine,
 }
 
 
+/* "scheme://...", "/path" or "www.host/...": where a link leads. */
 static bool
 adb_search_is_url(adb_str_t keyword)
 {
-    size_t n = 0;
+    adb_str_t head = adb_str_head(keyword, adb_str_index(keyword, '/'));
 
-    while (n < keyword.len && adb_is_alpha(keyword.data[n])) {
-        n++;
+    if (head.len == keyword.len || adb_str_index(head, ' ') < head.len) {
+        return false;
     }
 
-    return adb_str_starts(adb_str_skip(keyword, n), ADB_STR("://"));
+    return head.len == 0 || adb_str_starts(head, ADB_STR("www."))
+           || adb_str_starts(adb_str_skip(keyword, head.len - 1),
+                             ADB_STR("://"));
 }
 
 
 adb_search_result_t
-adb_search_url(adb_searcher_t *s, adb_str_t url, adb_str_t *keyword)
+adb_search_absolute(adb_searcher_t *s, adb_str_t url, adb_str_t *keyword)
 {
     adb_search_result_t result = ADB_SEARCH_NONE;
-
-    if (url.len == 0 || url.data[0] == '/') {
-        return result;
-    }
 
     const char *mark = adb_find_either(url.data, url.data + url.len, '?', '#');
     adb_str_t   query = adb_str_skip(url, (size_t) (mark - url.data));

@@ -38,8 +38,17 @@ void adb_searcher_preload(adb_searcher_t *searcher);
  * Finds the keyword in a URL as it was sent or logged, with or without its
  * scheme. It is folded UTF-8, not empty, and valid until the next call.
  */
-adb_search_result_t adb_search_url(adb_searcher_t *searcher, adb_str_t url,
-                                   adb_str_t *keyword);
+adb_search_result_t adb_search_absolute(adb_searcher_t *searcher, adb_str_t url,
+                                        adb_str_t *keyword);
+
+/* The same for a field of a log, which is mostly empty or a path: no search. */
+static inline adb_search_result_t
+adb_search_url(adb_searcher_t *searcher, adb_str_t url, adb_str_t *keyword)
+{
+    return url.len != 0 && url.data[0] != '/'
+               ? adb_search_absolute(searcher, url, keyword)
+               : ADB_SEARCH_NONE;
+}
 
 /*
  * The same for a live request: its URL's keyword, else its referrer's, unless

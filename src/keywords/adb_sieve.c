@@ -5,6 +5,8 @@
 
 #include "keywords/adb_sieve.h"
 
+#include "request/adb_bytes.h"
+
 
 /* After a place that passes, so many are kept untested: hits come in runs. */
 #define ADB_SIEVE_STRIDE 16
@@ -39,6 +41,23 @@ adb_sieve_add(adb_sieve_t *sieve, const uint8_t *keyword)
 }
 
 
+/* Passes over whole blocks of ASCII. */
+static inline size_t
+adb_sieve_skip_ascii(const uint8_t *text, size_t at, size_t end)
+{
+    for (; at + (size_t) 2 * ADB_BYTES <= end; at += (size_t) 2 * ADB_BYTES) {
+        const char *p = (const char *) text + at;
+
+        if (adb_bytes_mask((adb_bytes_load(p) | adb_bytes_load(p + ADB_BYTES))
+                           >= 0x80)) {
+            break;
+        }
+    }
+
+    return at;
+}
+
+
 size_t
 adb_sieve_seek(const adb_sieve_t *sieve, const uint8_t *text, size_t at,
                size_t end)
@@ -49,7 +68,7 @@ adb_sieve_seek(const adb_sieve_t *sieve, const uint8_t *text, size_t at,
         uint64_t word = adb_word_load(text + at);
 
         if (!sieve->ascii_start && (word & ADB_WORD_TOPS) == 0) {
-            at += ADB_WORD - 1;
+            at = adb_sieve_skip_ascii(text, at + ADB_WORD, end) - 1;
             continue;
         }
 

@@ -7,7 +7,7 @@
 #ifndef ADB_SIEVE_H
 #define ADB_SIEVE_H
 
-#include "keywords/adb_word.h"
+#include "input/adb_word.h"
 
 
 #define ADB_SIEVE_MIN_ORDER 8

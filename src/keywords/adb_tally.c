@@ -183,7 +183,7 @@ adb_tally_batch(adb_tally_worker_t *w, const char *path,
     w->totals.lines += batch.too_long;
     w->totals.too_long += batch.too_long;
 
-    while (adb_input_split_line(&batch.text, &line)) {
+    while (adb_input_batch_line(&batch, &line)) {
         if (options->plain) {
             adb_tally_plain_line(w, line);
 

@@ -3,26 +3,63 @@
 #ifndef ADB_UNESCAPE_H
 #define ADB_UNESCAPE_H
 
-#include "keywords/adb_word.h"
+#include "input/adb_word.h"
+#include "request/adb_bytes.h"
+
+
+#define ADB_UNESCAPE_VALID 0x1100 /* the marks of two digits */
 
 
 /*
- * Reads two hexadecimal digits.  Without branches between digit and letter,
- * which would be mispredicted on every other escape.
+ * Reads two hexadecimal digits into the low byte, and marks each above it.
+ * A branch between digit and letter would be mispredicted half of the time.
  */
+static inline unsigned
+adb_unescape_pair(const char *p)
+{
+    static const uint16_t digits[256] = {
+        ['0'] = 256, 257, 258,         259, 260, 261, 262, 263,
+        264,         265, ['A'] = 266, 267, 268, 269, 270, 271,
+        ['a'] = 266, 267, 268,         269, 270, 271,
+    };
+
+    return digits[(uint8_t) p[0]] * 16u + digits[(uint8_t) p[1]];
+}
+
+
 static inline bool
 adb_unescape_hex(const char *p, uint8_t *byte)
 {
-    static const uint8_t digits[256] = {
-        ['0'] = 16, 17, 18, 19, 20, 21,         22, 23, 24, 25, ['A'] = 26,
-        27,         28, 29, 30, 31, ['a'] = 26, 27, 28, 29, 30, 31,
-    };
+    unsigned pair = adb_unescape_pair(p);
 
-    unsigned high = digits[(uint8_t) p[0]], low = digits[(uint8_t) p[1]];
+    *byte = (uint8_t) pair;
 
-    *byte = (uint8_t) (high << 4 | (low & 15));
+    return pair >= ADB_UNESCAPE_VALID;
+}
 
-    return (high & low) >= 16;
+
+/* Decodes three escapes at once: an ideograph, and most of what is escaped. */
+static inline bool
+adb_unescape_three(const char *p, uint8_t *out, unsigned *all)
+{
+    if ((adb_word_load(p) & 0x00ff0000ff0000ff) != '%' * 0x0001000001000001) {
+        return false;
+    }
+
+    unsigned a = adb_unescape_pair(p + 1), b = adb_unescape_pair(p + 4),
+             c = adb_unescape_pair(p + 7);
+
+    out[0] = (uint8_t) a;
+    out[1] = (uint8_t) b;
+    out[2] = (uint8_t) c;
+
+    if ((a & b & c) < ADB_UNESCAPE_VALID) {
+        return false;
+    }
+
+    *all |= a | b | c;
+
+    return true;
 }
 
 
@@ -59,47 +96,51 @@ adb_unescape_byte(const char **pos, const char *end, uint8_t plus)
 }
 
 
+/* Copies 16 bytes, and returns how many of them are ASCII and no escape. */
+static inline size_t
+adb_unescape_plain(const char *p, uint8_t plus, uint8_t *out)
+{
+    adb_bytes_t v = adb_bytes_load(p);
+    adb_bytes_t copy = v ^ ((adb_bytes_t) (v == '+') & (uint8_t) ('+' ^ plus));
+
+    memcpy(out, &copy, sizeof(copy));
+
+    return (size_t) __builtin_ctz(
+        adb_bytes_mask((v == '%') | (v == '\\') | (v >= 0x80))
+        | 1u << ADB_BYTES);
+}
+
+
 /*
  * Decodes a form's value into out, and returns the length. Both have room for
- * a word past the value's length. *ascii is whether all the bytes are ASCII.
+ * ADB_BYTES past the value's length. *ascii is whether all the bytes are ASCII.
  */
 static inline size_t
 adb_unescape_value(adb_str_t value, uint8_t plus, char *out, bool *ascii)
 {
-    uint8_t     all = 0, *to = (uint8_t *) out;
+    unsigned    all = 0;
+    uint8_t    *to = (uint8_t *) out;
     const char *p = value.data, *end = p + value.len;
 
     while (p < end) {
-        /* An ideograph is three escapes, and most of what is escaped. */
-
-        if (*p == '%' && end - p >= 9 && p[3] == '%' && p[6] == '%'
-            && adb_unescape_hex(p + 1, to) && adb_unescape_hex(p + 4, to + 1)
-            && adb_unescape_hex(p + 7, to + 2))
-        {
-            all |= to[0] | to[1] | to[2];
+        if (*p == '%' && end - p >= 9 && adb_unescape_three(p, to, &all)) {
             to += 3;
             p += 9;
-            continue;
-        }
 
-        if (*p == '%' || *p == '\\' || (uint8_t) *p >= 0x80) {
+        } else if (*p == '%' || *p == '\\' || (uint8_t) *p >= 0x80) {
             *to = adb_unescape_byte(&p, end, plus);
             all |= *to++;
-            continue;
+
+        } else {
+            size_t run = adb_unescape_plain(p, plus, to);
+
+            run = adb_min(run, (size_t) (end - p));
+            to += run;
+            p += run;
         }
-
-        uint64_t word = adb_word_load(p);
-        size_t   run =
-            adb_word_run(adb_word_is(word, '%') | adb_word_is(word, '\\')
-                         | (word & ADB_WORD_TOPS));
-
-        adb_word_store(to, word ^ (adb_word_is(word, '+') >> 7) * ('+' ^ plus));
-        run = adb_min(run, (size_t) (end - p));
-        to += run;
-        p += run;
     }
 
-    *ascii = all < 0x80;
+    *ascii = !(all & 0x80);
 
     return (size_t) ((char *) to - out);
 }

@@ -4,6 +4,7 @@ from urllib.parse import quote
 
 import pytest
 from harness import wait_for
+from harness.tls import ask, trusting
 
 WORDS = "adblock_list words words.txt format=keywords editable;"
 PALACE = "/?q=" + quote("去北京故宫")
@@ -40,6 +41,12 @@ def test_a_keyword_blocks_and_its_id_is_reported(filtering, origin):
 
     answer = server.api("/api/check?url=" + quote(origin.url(PALACE), safe=""))
     assert (answer["verdict"], answer["rule"]) == ("block", "北京故宫 (id 2)")
+
+
+def test_a_keyword_is_found_in_an_international_host(filtering):
+    host = "北京故宫.test".encode("idna").decode()
+    reply, _ = filtering().connect(f"{host}:443")
+    assert reply.status == 403
 
 
 def test_an_exception_lets_a_keyword_pass(filtering, origin):
@@ -99,6 +106,31 @@ def test_searches_and_referrers_make_a_top_list(proxy, origin, dns):
     server.get(origin.url("/?q=private"))
     server.get(origin.url("/s?wd=a%0D%0Ab", "www.baidu.com"))
     wait_for(lambda: top() == [("北京 map", 2), ("a b", 1)])
+
+
+def test_https_searches_show_only_when_decrypted(
+    decrypting, proxy, website, web_ca
+):
+    def top(server):
+        return server.api("/api/top/searches")["items"]
+
+    settings = {
+        "http": "adblock_top searches $adblock_search_keyword;"
+        "adblock_search_engines engines.txt;",
+        "files": {"engines.txt": "site.test q gbk\n"},
+    }
+    server = decrypting(**settings)
+    assert ask(server.open(website), "/?q=%B1%B1%BE%A9+Map").status == 200
+    wait_for(lambda: top(server))
+    assert [(i["key"], i["count"]) for i in top(server)] == [("北京 map", 1)]
+
+    server = proxy(**settings)
+    _, sock = server.connect(f"site.test:{website.port}")
+    context = trusting(web_ca.pem)
+    with context.wrap_socket(sock, server_hostname="site.test") as secure:
+        assert ask(secure, "/?q=private").status == 200
+    wait_for(lambda: server.api("/api/summary")["requests"] == 1)
+    assert top(server) == []
 
 
 def test_the_variable_works_in_any_server_with_a_users_engines(nginx):

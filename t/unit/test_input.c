@@ -271,20 +271,23 @@ each_log_format_gives_its_fields(void **state)
 
     static const char *const cases[][2] = {
         { "::1 - - " TIME "\"GET /a?b HTTP/1.1\" 200 12 \"http://r/\" \"x\"",
-          "GET|/a?b||http://r/|200|12" },
-        { "[::1] - a\"b " TIME "\"POST /a b HTTP/2\" 304 -",
-          "POST|/a b|||304|0" },
+          "GET|/a?b||http://r/|12" },
+        { "[::1] - a\"b " TIME "\"POST /a b HTTP/2\" 304 -", "POST|/a b|||0" },
         { "s.test:80 10.0.0.1 - - " TIME "\"GET /\\\"a\" 200 1 \"-\" \"x\"",
-          "GET|/\\\"a|s.test:80||200|1" },
+          "GET|/\\\"a|s.test:80||1" },
         { "10.0.0.2, 10.0.0.1 - - " TIME "\"GET / HTTP/1.0\" 200 1",
-          "GET|/|||200|1" },
+          "GET|/|||1" },
+        { "::1 - - " TIME "\"GETX /\\\\\" 200 98765432  \"a\\\"b\" \"agent\"",
+          "GETX|/\\\\||a\\\"b|98765432" },
+        { "::1 - - " TIME "\"GET /\" 200 9876543210 \"-\" \"agent\"",
+          "GET|/|||9876543210" },
         { "1700000000.123     45 10.0.0.1 TCP_TUNNEL/200 9000 CONNECT "
           "s.test:443 - HIER_DIRECT/10.0.0.2 -",
-          "CONNECT|s.test:443|||200|9000" },
+          "CONNECT|s.test:443|||9000" },
         { "  https://s.test/?q=a \"b\" \tpage",
-          "|https://s.test/?q=a \"b\"|||0|0" },
-        { "www.s.test", "|www.s.test|||0|0" },
-        { "\xef\xbb\xbf/a/b", "|/a/b|||0|0" },
+          "|https://s.test/?q=a \"b\"|||0" },
+        { "www.s.test", "|www.s.test|||0" },
+        { "\xef\xbb\xbf/a/b", "|/a/b|||0" },
     };
 
     for (size_t i = 0; i < adb_countof(cases); i++) {
@@ -293,9 +296,9 @@ each_log_format_gives_its_fields(void **state)
 
         assert_int_equal(adb_log_parse(adb_cstr(cases[i][0]), &r),
                          ADB_LOG_RECORD);
-        adb_buf_printf(&out, "%.*s|%.*s|%.*s|%.*s|%u|%u", ADB_FMT(r.method),
+        adb_buf_printf(&out, "%.*s|%.*s|%.*s|%.*s|%ju", ADB_FMT(r.method),
                        ADB_FMT(r.url), ADB_FMT(r.vhost), ADB_FMT(r.referrer),
-                       r.status, (unsigned) r.bytes);
+                       (uintmax_t) r.bytes);
         assert_str(adb_buf_str(&out), cases[i][1]);
         adb_buf_free(&out);
     }

@@ -128,7 +128,11 @@ a_url_is_decoded_and_folded_in_every_way(void **state)
     assert_int_equal(find(&b, "/?q=learn+c%2B%2B", 3), 2);
     assert_int_equal(find(&b, "/казино", 3), 3);
     assert_int_equal(find(&b, "/?w=%CD%BC%C6%AC", 3), 4);
+    assert_int_equal(find(&b, "/?w=%D0%BB%D0%BB", 3), 5);
     assert_int_equal(find(&b, "/οδος", 3), 6);
+    assert_int_equal(find(&b, "https://www.xn--1lq90i.test:8443/", 3), 0);
+    assert_int_equal(find(&b, "http://xn--80aodfsg.xn--p1ai/", 3), 3);
+    assert_int_equal(find(&b, "http://xn--.xn--0.test/xn--1lq90i", 3), NONE);
 
     /* The UTF-8 of "лл" is the GBK of "谢谢". */
     assert_int_equal(find(&b, "/аллея", 3), NONE);

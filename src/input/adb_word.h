@@ -70,4 +70,19 @@ adb_word_run(uint64_t marks)
     return marks != 0 ? (size_t) __builtin_ctzll(marks) / 8 : ADB_WORD;
 }
 
+
+/* The value of the first 1 to 8 bytes, which are decimal digits. */
+static inline uint64_t
+adb_word_decimal(uint64_t word, size_t digits)
+{
+    word <<= 8 * (ADB_WORD - digits);
+
+    /* Each step joins neighbours: to 2 digits, to 4, to 8. */
+
+    word = (word & 0x0f0f0f0f0f0f0f0f) * (10 << 8 | 1) >> 8;
+    word = (word & 0x00ff00ff00ff00ff) * (100 << 16 | 1) >> 16;
+
+    return (word & 0x0000ffff0000ffff) * ((uint64_t) 10000 << 32 | 1) >> 32;
+}
+
 #endif /* ADB_WORD_H */
