@@ -26,6 +26,7 @@
 
 
 typedef struct {
+    uint64_t head; /* the first bytes, in their order; 0 past the end */
     uint64_t lists;
     uint32_t value;
     uint32_t offset; /* in the builder's text */
@@ -45,15 +46,18 @@ typedef struct {
 } adb_keyword_range_t;
 
 typedef struct {
-    const uint8_t        *text;
-    adb_keyword_entry_t  *entries;
-    uint32_t              entry_count;
-    adb_keyword_header_t  header; /* counts what is made so far */
+    const uint8_t       *text;
+    adb_keyword_entry_t *entries;
+    uint32_t             entry_count;
+    adb_keyword_header_t header; /* counts what is made so far */
+    adb_keyword_range_t *ranges; /* by node */
+    adb_buf_t            ranks;
+
+    /* These three are built where they stay, in the caller's buffer. */
+
     adb_keyword_node_t   *nodes;
-    adb_keyword_range_t  *ranges; /* by node */
-    uint32_t             *first_output;
     adb_keyword_output_t *outputs;
-    adb_buf_t             ranks;
+    uint32_t             *first_output;
 } adb_keyword_trie_t;
 
 
@@ -91,6 +95,8 @@ adb_keyword_add_spelling(adb_keyword_builder_t *builder, adb_str_t spelling,
     entry.offset = (uint32_t) text->len;
     entry.len = (uint32_t) adb_fold_case(
         spelling, (uint8_t *) text->data + text->len, &bad);
+    memset(text->data + text->len + entry.len, 0, ADB_WORD);
+    entry.head = __builtin_bswap64(adb_word_load(text->data + text->len));
     text->len += entry.len;
 
     adb_buf_append(&builder->entries, &entry, sizeof(entry));
@@ -101,7 +107,8 @@ void
 adb_keyword_builder_add(adb_keyword_builder_t *builder, adb_str_t keyword,
                         uint32_t value, uint64_t lists)
 {
-    uint8_t             all = 0, room[ADB_KEYWORD_COMPOSED];
+    bool                composes = false;
+    uint8_t             room[ADB_KEYWORD_COMPOSED];
     size_t              len = sizeof(room);
     adb_keyword_entry_t entry = { .lists = lists, .value = value };
 
@@ -110,15 +117,18 @@ adb_keyword_builder_add(adb_keyword_builder_t *builder, adb_str_t keyword,
     builder->lists |= lists;
     adb_keyword_add_spelling(builder, keyword, entry);
 
+    /* Nothing composes below U+0300, nor among the common ideographs. */
+
     for (size_t i = 0; i < keyword.len; i++) {
-        all |= (uint8_t) keyword.data[i];
+        uint8_t byte = (uint8_t) keyword.data[i];
+
+        builder->beyond_ascii |= (byte >= 0x80);
+        composes |= (byte >= 0xcc) & ((byte < 0xe4) | (byte > 0xe9));
     }
 
-    if (all < 0x80) {
+    if (!composes) {
         return;
     }
-
-    builder->beyond_ascii = true;
 
     /* A list may have accents apart from their letters; browsers join them. */
 
@@ -140,6 +150,10 @@ adb_keyword_compare(const void *one, const void *two, void *text)
 {
     int                        order;
     const adb_keyword_entry_t *a = one, *b = two;
+
+    if (a->head != b->head) {
+        return a->head < b->head ? -1 : 1;
+    }
 
     order = memcmp((char *) text + a->offset, (char *) text + b->offset,
                    adb_min(a->len, b->len));
@@ -269,18 +283,37 @@ adb_keyword_add_children(adb_keyword_trie_t *t, uint32_t n, uint32_t depth)
 }
 
 
+/* Appends the three arrays, zeroed. */
 static bool
-adb_keyword_build_trie(adb_keyword_trie_t *t)
+adb_keyword_make_room(adb_keyword_trie_t *t, size_t nodes, adb_buf_t *out)
+{
+    size_t outputs = (size_t) t->entry_count + 1;
+    size_t size = nodes * (sizeof(*t->nodes) + sizeof(*t->first_output))
+                  + outputs * sizeof(*t->outputs);
+
+    t->nodes = adb_buf_extend(out, size);
+
+    if (t->nodes == NULL) {
+        return false;
+    }
+
+    memset(t->nodes, 0, size);
+    t->outputs = (adb_keyword_output_t *) (t->nodes + nodes);
+    t->first_output = (uint32_t *) (t->outputs + outputs);
+
+    return true;
+}
+
+
+static bool
+adb_keyword_write_trie(adb_keyword_trie_t *t, adb_buf_t *out)
 {
     size_t   count = adb_keyword_count_nodes(t);
     uint32_t n, depth = 0, level_end = 1;
 
-    t->nodes = calloc(count, sizeof(adb_keyword_node_t));
     t->ranges = calloc(count, sizeof(adb_keyword_range_t));
-    t->first_output = calloc(count, sizeof(uint32_t));
-    t->outputs = calloc(t->entry_count + 1, sizeof(adb_keyword_output_t));
 
-    if (!t->nodes || !t->ranges || !t->first_output || !t->outputs) {
+    if (t->ranges == NULL || !adb_keyword_make_room(t, count, out)) {
         return false;
     }
 
@@ -298,6 +331,8 @@ adb_keyword_build_trie(adb_keyword_trie_t *t)
         adb_keyword_chain_outputs(t, n, depth);
         adb_keyword_add_children(t, n, depth);
     }
+
+    adb_buf_add(out, adb_buf_str(&t->ranks));
 
     return !t->ranks.failed;
 }
@@ -365,21 +400,27 @@ adb_keyword_write_sieve(const adb_keyword_trie_t *t, adb_buf_t *out)
 }
 
 
-static void
-adb_keyword_write(const adb_keyword_trie_t *t, adb_buf_t *out)
+static bool
+adb_keyword_write(adb_keyword_trie_t *t, adb_buf_t *out)
 {
-    const adb_keyword_header_t *h = &t->header;
+    size_t start = out->len;
 
-    adb_buf_append(out, h, sizeof(*h));
+    assert(start % sizeof(uint64_t) == 0);
+
+    adb_buf_append(out, &t->header, sizeof(t->header));
     adb_keyword_write_sieve(t, out);
-    adb_buf_append(out, t->nodes, h->nodes * sizeof(*t->nodes));
-    adb_buf_append(out, t->outputs, h->outputs * sizeof(*t->outputs));
-    adb_buf_append(out, t->first_output, h->nodes * sizeof(uint32_t));
-    adb_buf_append(out, t->ranks.data, t->ranks.len);
 
-    if (h->has_gbk) {
+    if (!adb_keyword_write_trie(t, out)) {
+        return false;
+    }
+
+    memcpy(out->data + start, &t->header, sizeof(t->header));
+
+    if (t->header.has_gbk) {
         adb_keyword_write_gbk(out);
     }
+
+    return !out->failed;
 }
 
 
@@ -410,17 +451,10 @@ adb_keyword_builder_finish(adb_keyword_builder_t *builder, adb_buf_t *out,
     qsort_r(t.entries, t.entry_count, sizeof(*t.entries), adb_keyword_compare,
             builder->text.data);
 
-    built = adb_keyword_build_trie(&t);
+    built = adb_keyword_write(&t, out);
+
     free(t.ranges);
-
-    if (built) {
-        adb_keyword_write(&t, out);
-    }
-
-    free(t.nodes);
-    free(t.first_output);
-    free(t.outputs);
     adb_buf_free(&t.ranks);
 
-    return built && !out->failed ? ADB_OK : adb_fail_memory(err);
+    return built ? ADB_OK : adb_fail_memory(err);
 }

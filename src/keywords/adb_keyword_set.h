@@ -40,7 +40,10 @@ void                   adb_keyword_builder_free(adb_keyword_builder_t *builder);
 void adb_keyword_builder_add(adb_keyword_builder_t *builder, adb_str_t keyword,
                              uint32_t value, uint64_t lists);
 
-/* Appends the blob to out: nothing at all when there are no keywords. */
+/*
+ * Appends the blob to out, whose length is a multiple of 8: nothing at all
+ * when there are no keywords.
+ */
 adb_status_t adb_keyword_builder_finish(adb_keyword_builder_t *builder,
                                         adb_buf_t *out, adb_error_t *err);
 
@@ -54,8 +57,9 @@ adb_status_t adb_keyword_set_open(adb_keyword_set_t *set, adb_str_t blob,
 /*
  * Looks in a URL for a keyword of one of the lists, and gives the value of
  * the one that ends first.  Escapes are decoded on the way, as UTF-8 and
- * failing that as GBK; "+" is read both as itself and as a space.  Allocates
- * nothing, and returns at once when no list of these has keywords.
+ * failing that as GBK; "+" is read both as itself and as a space; a host in
+ * punycode is read in its own script too, and only that allocates, briefly.
+ * Returns at once when no list of these has keywords.
  */
 bool adb_keyword_set_find(const adb_keyword_set_t *set, adb_str_t url,
                           uint64_t lists, uint32_t *value);

@@ -33,6 +33,8 @@ struct adb_scan_s {
     adb_buf_t              blob;
     adb_keyword_set_t      set;
     adb_keyword_count_t    count;
+    size_t                 lists;
+    size_t                 numbered; /* rules whose id is their line's */
     char                   block[ADB_SCAN_BLOCK];
     uint8_t                folded[ADB_FOLD_SIZE(ADB_SCAN_BLOCK)];
 };
@@ -80,6 +82,7 @@ adb_scan_add_rule(adb_scan_t *scan, const adb_keyword_rule_t *parsed,
     } else {
         adb_buf_printf(&scan->names, "%" PRIu64, line);
         rule.keyword_len = (uint32_t) parsed->keyword.len;
+        scan->numbered++;
     }
 
     rule.id_len = (uint32_t) (scan->names.len - rule.id);
@@ -117,6 +120,8 @@ adb_scan_load(adb_scan_t *scan, adb_input_t *list, adb_scan_skip_pt skip,
                  line.too_long ? "the line is too long" : rule.problem);
         }
     }
+
+    scan->lists++;
 
     if (scan->rules.failed || scan->names.failed) {
         return adb_fail_memory(err);
@@ -256,12 +261,16 @@ adb_scan_compare(const void *one, const void *two, void *scan)
 
 /*
  * A line's number is no id if another rule has it too, as their hits would be
- * added up. Such a rule goes by its keyword. Returns whether there were any.
+ * added up. Such a rule goes by its keyword.
  */
-static bool
+static void
 adb_scan_rename_clashes(adb_scan_t *scan, adb_scan_rule_t *rules, size_t count)
 {
-    bool renamed = false;
+    if (scan->numbered == 0 || (scan->numbered == count && scan->lists == 1)) {
+        return;
+    }
+
+    qsort_r(rules, count, sizeof(*rules), adb_scan_compare, scan);
 
     for (size_t first = 0, end; first < count; first = end) {
         adb_str_t id = adb_scan_id(scan, &rules[first]);
@@ -276,12 +285,9 @@ adb_scan_rename_clashes(adb_scan_t *scan, adb_scan_rule_t *rules, size_t count)
             if (rules[i].keyword_len != 0) {
                 rules[i].id += rules[i].id_len;
                 rules[i].id_len = rules[i].keyword_len;
-                renamed = true;
             }
         }
     }
-
-    return renamed;
 }
 
 
@@ -291,18 +297,20 @@ adb_scan_rows(adb_scan_t *scan, adb_buf_t *rows, adb_error_t *err)
     adb_scan_row_t  *row = NULL;
     adb_scan_rule_t *rules = adb_buf_items(&scan->rules, adb_scan_rule_t);
     size_t           count = adb_buf_count(&scan->rules, adb_scan_rule_t);
+    size_t           hit = 0;
 
     adb_scan_settle(scan);
-    qsort_r(rules, count, sizeof(*rules), adb_scan_compare, scan);
-
-    if (adb_scan_rename_clashes(scan, rules, count)) {
-        qsort_r(rules, count, sizeof(*rules), adb_scan_compare, scan);
-    }
+    adb_scan_rename_clashes(scan, rules, count);
 
     for (size_t i = 0; i < count; i++) {
-        if (rules[i].hits == 0
-            || (i > 0 && adb_scan_compare(&rules[i - 1], &rules[i], scan) == 0))
-        {
+        rules[hit] = rules[i];
+        hit += (rules[i].hits != 0);
+    }
+
+    qsort_r(rules, hit, sizeof(*rules), adb_scan_compare, scan);
+
+    for (size_t i = 0; i < hit; i++) {
+        if (i > 0 && adb_scan_compare(&rules[i - 1], &rules[i], scan) == 0) {
             continue;
         }
 
