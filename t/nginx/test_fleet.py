@@ -196,6 +196,20 @@ def test_a_socket_a_database_and_a_password_file(fleet, redis, tmp_path):
     assert total(node) == 0
 
 
+def test_a_user_needs_only_the_documented_rights(fleet, redis):
+    rights = "+@read +@write +@transaction +ping +select +time -@dangerous"
+    redis("ACL", "SETUSER", "me", "on", ">pw", "~adblock:*", *rights.split())
+    first, second = fleet(2, url=f"redis://me:pw@127.0.0.1:{redis.port}/1")
+
+    for rule in "||one.test^", "||two.test^":
+        first.api("/api/lists/shared/rules", "POST", {"add": [rule]})
+    visit(first, 1, "http://two.test/{}")
+    first.api("/api/pauses", "POST", {"minutes": 5})
+
+    wait_for(lambda: second.api("/api/pauses")["pauses"] and total(second))
+    assert redis("ACL", "LOG") == ""
+
+
 def test_the_password_is_never_shown(nginx, redis):
     node = nginx("", start=False)
     url = f"redis://:{PASSWORD}x@localhost:{redis.port}"

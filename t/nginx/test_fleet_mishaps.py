@@ -167,3 +167,18 @@ def test_a_malformed_node_or_pause_spoils_no_other(fleet, redis):
         assert cause in error
     wait_for(lambda: "pauses" in (link(node)["error"] or ""))
     assert node.api("/api/pauses")["pauses"] == []
+
+
+def test_a_full_redis_is_reported_and_still_followed(fleet, redis):
+    redis.publish("rules", "||ads.test^\n")
+    redis("CONFIG", "SET", "maxmemory", 1)
+    (node,) = fleet(1)
+
+    wait_for(lambda: blocks(node, "ads.test"))
+    assert "OOM" in link(node)["error"]
+    edit = node.status("/api/lists/shared/rules", "POST", {"add": ["a.test"]})
+    assert "OOM" in edit.json()["error"]["message"]
+
+    redis("CONFIG", "SET", "maxmemory", 0)
+    wait_for(lambda: link(node)["error"] is None)
+    assert redis.version("rules") == 1
