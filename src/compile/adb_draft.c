@@ -25,7 +25,7 @@ adb_draft_begin(adb_draft_t *draft)
         mark.sections[i] = draft->sections[i].len;
     }
 
-    draft->file = draft->text = (adb_span_t){ 0, 0 };
+    draft->file = (adb_span_t){ 0, 0 };
     memset(draft->recent, 0, sizeof(draft->recent));
 
     return mark;
@@ -379,20 +379,6 @@ choose_pattern(adb_draft_t *draft, const adb_rule_t *rule, uint32_t *flags)
 }
 
 
-/* The names on one line of a hosts file share one copy of it. */
-static uint32_t
-add_rule_text(adb_draft_t *draft, const adb_rule_t *rule)
-{
-    if (rule->line != draft->line || !holds(draft, draft->text, rule->text)) {
-        draft->line = rule->line;
-        draft->text = adb_draft_text(draft, rule->text);
-        adb_buf_add_char(section(draft, TEXT), '\0');
-    }
-
-    return draft->text.at;
-}
-
-
 /* Where `pattern` is, counting from the copy of `text` at `text_at`. */
 static uint32_t
 place_pattern(adb_draft_t *draft, adb_str_t pattern, adb_str_t text,
@@ -459,7 +445,8 @@ adb_draft_add(adb_draft_t *draft, const adb_rule_t *rule)
     }
 
     options.line = rule->line;
-    options.text = add_rule_text(draft, rule);
+    options.text = adb_draft_text(draft, rule->text).at;
+    adb_buf_add_char(section(draft, TEXT), '\0');
     options.pattern_at =
         place_pattern(draft, pattern, rule->text, options.text);
     stored.options = share_options(draft, rule, &options);

@@ -38,8 +38,6 @@ typedef struct {
 
     /* Of the list that is being read. */
     adb_span_t file;
-    adb_span_t text; /* of its latest rule */
-    uint32_t   line;
     uint32_t   recent[ADB_RECENT_OPTIONS]; /* shared options' numbers, plus 1 */
     adb_buf_t  sketch;
 

@@ -218,6 +218,7 @@ prefetch_hosts(const adb_table_t *table, const adb_suffixes_t *host)
     for (size_t i = 0; table->filter && i < host->count; i++) {
         __builtin_prefetch(
             &table->filter[host->hashes[i] >> table->filter_shift]);
+        __builtin_prefetch(find_bucket(table, host->hashes[i]));
     }
 }
 
@@ -229,20 +230,20 @@ run(const lookup_t *lookup)
     adb_context_t  *context = &matcher->context;
     adb_subject_t  *subject = &matcher->subject;
     adb_suffixes_t *host = &context->host;
+    size_t          hits;
 
     adb_subject_set(subject, &context->request->url);
     adb_suffixes_hash(host);
     prefetch_hosts(&lookup->tables[ADB_KEY_HOST], host);
 
-    try_hits(
-        lookup, ADB_KEY_WORD, 8,
-        matcher->scan(subject, &lookup->tables[ADB_KEY_WORD], matcher->hits));
+    hits = matcher->scan(subject, &lookup->tables[ADB_KEY_WORD], matcher->hits);
 
     for (size_t i = 0; i < host->count; i++) {
         try_key(lookup, ADB_KEY_HOST, host->hashes[i],
                 subject->host_start + host->starts[i]);
     }
 
+    try_hits(lookup, ADB_KEY_WORD, 8, hits);
     try_grams(lookup, ADB_KEY_GRAM8, 8);
     try_grams(lookup, ADB_KEY_GRAM4, 4);
     try_labels(lookup, ADB_KEY_FROM, &context->page);

@@ -34,7 +34,8 @@ adb_matcher_t *
 adb_matcher_create(const adb_image_t *image, unsigned options, adb_error_t *err)
 {
     /* Not cleared, so that pages of scratch space stay out of memory. */
-    adb_matcher_t *matcher = malloc(sizeof(*matcher));
+    adb_matcher_t *matcher =
+        aligned_alloc(_Alignof(adb_matcher_t), sizeof(*matcher));
 
     if (matcher == NULL || !equip(matcher, image, options)) {
         adb_matcher_free(matcher);

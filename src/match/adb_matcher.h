@@ -43,6 +43,7 @@ struct adb_matcher_s {
 
     adb_found_t *found; /* of the latest request */
     size_t       found_count;
+    size_t exception_count; /* they come first, once a verdict is settled */
 
     /* The rules that one lookup has tried in full: as bits, and as a list. */
     uint64_t      *tried;

@@ -1,7 +1,7 @@
 /*
  * The scan, for any processor and for those with AVX2.  Both give exactly the
- * same copies and hits.  Neither branches on whether a probe succeeds: a hit
- * is always written, and is kept by counting it.
+ * same copies and hits.  Neither branches on whether a word's probe succeeds:
+ * the answers for a block are gathered as bits.
  */
 
 #include "match/adb_subject.h"

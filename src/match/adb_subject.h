@@ -20,7 +20,7 @@
 
 /* Each copy is followed by at least ADB_SCAN_BLOCK zeros. */
 #define ADB_SCAN_BLOCK 64
-#define ADB_SCAN_ROOM  (ADB_URL_MAX_ROOM + 2 * ADB_SCAN_BLOCK)
+#define ADB_SCAN_ROOM  (ADB_URL_MAX_ROOM + 2 * (size_t) ADB_SCAN_BLOCK)
 
 /* Only as much is ever touched as the longest URL so far has needed. */
 typedef struct {
@@ -28,9 +28,10 @@ typedef struct {
     size_t   host_start;
     size_t   host_end;
     uint64_t starts[ADB_SCAN_ROOM / ADB_SCAN_BLOCK];
-    char     exact[ADB_SCAN_ROOM];
-    char     lower[ADB_SCAN_ROOM];
-    char     folded[ADB_SCAN_ROOM];
+
+    _Alignas(ADB_SCAN_BLOCK) char exact[ADB_SCAN_ROOM];
+    char lower[ADB_SCAN_ROOM];
+    char folded[ADB_SCAN_ROOM];
 } adb_subject_t;
 
 /* A key that a table's filter has admitted: its place, times 2, and a flag. */

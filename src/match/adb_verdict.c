@@ -84,6 +84,24 @@ apply_badfilters(adb_matcher_t *matcher)
 }
 
 
+/* A URL can be made to match thousands of rules, but few exceptions. */
+static void
+gather_exceptions(adb_matcher_t *matcher)
+{
+    matcher->exception_count = 0;
+
+    each_found(matcher, found)
+    {
+        if (is_exception(found)) {
+            adb_found_t exception = *found;
+
+            *found = matcher->found[matcher->exception_count];
+            matcher->found[matcher->exception_count++] = exception;
+        }
+    }
+}
+
+
 static adb_str_t
 value_of(const adb_matcher_t *matcher, const adb_found_t *found)
 {
@@ -117,9 +135,10 @@ find_exception(adb_matcher_t *matcher, const adb_found_t *rule,
 {
     adb_found_t *first = NULL;
 
-    each_found(matcher, found)
-    {
-        if (!is_exception(found) || !concerns(matcher, found, rule, action)) {
+    for (size_t i = 0; i < matcher->exception_count; i++) {
+        adb_found_t *found = &matcher->found[i];
+
+        if (!concerns(matcher, found, rule, action)) {
             continue;
         }
 
@@ -306,6 +325,7 @@ static void
 settle(adb_matcher_t *matcher, const adb_request_t *request,
        adb_verdict_t *verdict)
 {
+    gather_exceptions(matcher);
     settle_block(matcher, verdict);
 
     /* Nothing can be put into a tunnel, or taken out of it. */
