@@ -1,0 +1,241 @@
+"""Matching, compiling and memory, beside uBlock Origin and adblock-rust.
+
+Every engine has a driver that takes the same files, writes its verdicts and
+prints its figures: bench/match.c, and those in bench/peers.
+"""
+
+import json
+import os
+import shutil
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Iterator, Optional, Sequence
+
+from harness import BUILD, COMMAND, CORPUS, EASYLIST
+
+from . import WORK, Argument, Row, measure, traffic
+
+PEERS = Path(__file__).parent / "peers"
+OURS = [BUILD / "bench/match"]
+ROUNDS = 3
+LEAST_AGREEMENT = 0.999
+MB = 1e6
+
+
+@dataclass
+class Engine:
+    name: str
+    driver: Sequence[Argument]
+
+
+@dataclass
+class Result:
+    figures: dict[str, float]
+    verdicts: list[str]
+
+
+def install(peer: str, *commands: str) -> Path:
+    home = WORK / peer
+    shutil.copytree(PEERS / peer, home, dirs_exist_ok=True)
+    for command in commands:
+        subprocess.run(command.split(), cwd=home, stdout=2, check=True)
+    return home
+
+
+def ublock() -> Engine:
+    home = install("ubo", "npm install --silent --ignore-scripts")
+    package = home / "node_modules/@gorhill/ubo-core/package.json"
+    version = json.loads(package.read_text())["version"]
+    return Engine(
+        f"uBlock Origin (ubo-core {version})", ["node", home / "driver.mjs"]
+    )
+
+
+def adblock_rust() -> Engine:
+    home = install(
+        "adblock-rust", "cargo update -q", "nice cargo build -q --release"
+    )
+    lock = (home / "Cargo.lock").read_text()
+    version = lock.split('name = "adblock"\nversion = ')[1].split('"')[1]
+    return Engine(
+        f"adblock-rust {version}",
+        [home / "target/release/adblock-rust-driver"],
+    )
+
+
+def drive(
+    driver: Sequence[Argument],
+    requests: Path,
+    lists: Sequence[Path],
+    **env: str,
+) -> Result:
+    verdicts = requests.with_suffix(".verdicts")
+    output = subprocess.check_output(
+        [*driver, requests, verdicts, *lists],
+        env={**os.environ, **env},
+        timeout=120,
+    )
+    return Result(json.loads(output), verdicts.read_text().split())
+
+
+def race(
+    drivers: Sequence[Sequence[Argument]],
+    requests: Path,
+    lists: Sequence[Path],
+) -> list[Result]:
+    """Drivers take turns, and each figure is the best that its driver got."""
+    rounds = [
+        [drive(d, requests, lists) for d in drivers] for _ in range(ROUNDS)
+    ]
+    return [
+        Result(
+            {
+                key: min(r.figures[key] for r in runs)
+                for key in runs[0].figures
+            },
+            runs[0].verdicts,
+        )
+        for runs in zip(*rounds)
+    ]
+
+
+def agreement(work: str, peer: Engine, ours: Result, theirs: Result) -> Row:
+    pairs = list(zip(ours.verdicts, theirs.verdicts, strict=True))
+    share = sum(a == b for a, b in pairs) / len(pairs)
+    if share < LEAST_AGREEMENT:
+        raise AssertionError(f"{peer.name} agrees on only {share:.2%}")
+    differing = len(pairs) - round(share * len(pairs))
+    return Row(
+        f"{work}: verdicts that differ",
+        differing,
+        f"of {len(pairs):,}",
+        peer.name,
+    )
+
+
+def check_seconds(lists: Sequence[Path], requests: Path, runs: int) -> float:
+    def once() -> float:
+        with requests.open("rb") as stdin:
+            options = [f"--list={path}" for path in lists]
+            return measure([COMMAND, "check", *options], stdin).cpu
+
+    return min(once() for _ in range(runs))
+
+
+def main_rows(lines: list[str], lists: Sequence[Path]) -> Iterator[Row]:
+    ubo = ublock()
+    rust = adblock_rust()
+    requests = traffic.save("requests.tsv", lines)
+    results = race([OURS, ubo.driver, rust.driver], requests, lists)
+    ours, ubos, rusts = (result.figures for result in results)
+
+    def row(
+        work: str,
+        key: str,
+        peer: Engine,
+        target: Optional[float],
+        value: float = 0,
+    ) -> Row:
+        theirs = (ubos if peer is ubo else rusts)[key]
+        unit = key.split("_")[1]
+        return Row(work, value or ours[key], unit, peer.name, theirs, target)
+
+    start_up = check_seconds(lists, traffic.save("one.tsv", lines[:1]), 9)
+    batch = check_seconds(lists, traffic.save("many.tsv", lines * 20), 5)
+    each = (batch - start_up) / (20 * len(lines)) * 1e9
+
+    yield row(
+        "A request through `check`, output included",
+        "request_ns",
+        ubo,
+        8,
+        each,
+    )
+    yield row("A request in the library", "request_ns", ubo, 5)
+    yield row("A request in the library", "request_ns", rust, 3)
+    yield row(
+        "The same, portable scan", "request_ns", rust, 3, ours["portable_ns"]
+    )
+    yield row("Compiling", "compile_ms", ubo, 10)
+    yield row("Compiling", "compile_ms", rust, 2)
+    yield Row(
+        "Rule memory: ours with rule text, theirs without",
+        ours["rule_bytes"] / MB,
+        "MB",
+        rust.name,
+        rusts["rule_bytes"] / MB,
+        1,
+    )
+    yield agreement("EasyList + EasyPrivacy", ubo, results[0], results[1])
+    yield agreement("EasyList + EasyPrivacy", rust, results[0], results[2])
+    yield Row("A request, 99th percentile", ours["p99_ns"], "ns")
+    cold = drive(OURS, requests, lists, BENCH_COLD="1").figures["cold_ns"]
+    yield Row("A request with cold caches, median", cold, "ns")
+    yield Row(
+        "Validating the image and compiling its regexes", ours["open_ms"], "ms"
+    )
+    yield Row("`check` of one URL, start to exit", start_up * 1e3, "ms")
+
+
+def all_lists_rows(lines: list[str], folder: Path) -> Iterator[Row]:
+    """Without a peer: uBlock Origin's engine does not finish on these."""
+    lists = sorted(folder.glob("*.txt"))
+    ours = drive(OURS, traffic.save("requests.tsv", lines), lists).figures
+    name = f"All {len(lists)} lists, {ours['rules']:,.0f} rules"
+    yield Row(f"{name}: a request", ours["request_ns"], "ns")
+    yield Row(f"{name}: compiling", ours["compile_ms"], "ms")
+    yield Row(f"{name}: image", ours["rule_bytes"] / MB, "MB")
+
+
+def scale_rows(lines: list[str]) -> Iterator[Row]:
+    requests = traffic.save("requests.tsv", lines)
+    few, many = (
+        race([OURS], requests, [traffic.host_list(count, lines)])[0].figures
+        for count in (100_000, 2_000_000)
+    )
+    name, peer = "2 million host rules", "ourselves, with 100,000"
+    yield Row(
+        f"{name}: compiling, per rule",
+        many["compile_ms"] * 1e6 / many["rules"],
+        "ns",
+        peer,
+        few["compile_ms"] * 1e6 / few["rules"],
+        1 / 3,
+    )
+    yield Row(
+        f"{name}: a request",
+        many["request_ns"],
+        "ns",
+        peer,
+        few["request_ns"],
+        1 / 1.5,
+    )
+    yield Row(f"{name}: image", many["rule_bytes"] / MB, "MB")
+
+
+def hostile_rows(lists: Sequence[Path]) -> Iterator[Row]:
+    for size in 4096, 16384, 65536:
+        times = {}
+        for name, url in traffic.hostile(lists, size).items():
+            line = f"{url}\thttps://b.test/\tscript"
+            requests = traffic.save("hostile.tsv", [line] * 5)
+            times[name] = drive(OURS, requests, lists).figures["request_ns"]
+        name = max(times, key=times.__getitem__)
+        yield Row(
+            f"The slowest {size >> 10} KB URL ({name})",
+            times[name] / 1e3,
+            "µs",
+        )
+
+
+def run() -> Iterator[Row]:
+    folder = CORPUS / "lists" if CORPUS else EASYLIST
+    lists = [folder / "easylist.txt", folder / "easyprivacy.txt"]
+    lines = traffic.held_out(lists)
+
+    yield from main_rows(lines, lists)
+    if CORPUS:
+        yield from all_lists_rows(lines, folder)
+    yield from scale_rows(lines)
+    yield from hostile_rows(lists)
