@@ -204,7 +204,8 @@ class Lab:
         with contextlib.ExitStack() as stack:
             for _ in range(100):
                 open_tunnels(stack, proxy, self.authorities())
-            return (private_memory(proxy.pids[0]) - before) / (100 * len(FEW))
+            after = private_memory(proxy.pids[0])
+        return (after - before) / (100 * len(FEW))
 
 
 def as_proxy(server: Nginx) -> Proxy:

@@ -9,6 +9,30 @@
 #include "proxy/ngx_http_adblock_traffic.h"
 
 
+/*
+ * Queues the next bytes of the buffer. If they end the body they say so, which
+ * saves a write for the last chunk, or for the end of an HTTP/2 stream.
+ */
+static ngx_int_t
+queue(ngx_http_request_t *r, ssize_t bytes)
+{
+    ngx_http_upstream_t *u = r->upstream;
+    ngx_flag_t           last = u->length == bytes;
+
+    if (ngx_http_upstream_non_buffered_filter(r, bytes) != NGX_OK) {
+        return NGX_ERROR;
+    }
+
+    for (ngx_chain_t *cl = u->out_bufs; last && cl; cl = cl->next) {
+        cl->buf->last_buf = cl->next == NULL;
+    }
+
+    ngx_http_adblock_proxy_ctx(r)->exchange->complete |= last;
+
+    return NGX_OK;
+}
+
+
 static ngx_int_t
 sized_init(void *data)
 {
@@ -32,7 +56,7 @@ sized_filter(void *data, ssize_t bytes)
     u->keepalive = bytes == u->length
                    && ngx_http_adblock_proxy_ctx(r)->exchange->persistent;
 
-    return ngx_http_upstream_non_buffered_filter(r, bytes);
+    return queue(r, bytes);
 }
 
 
@@ -138,7 +162,7 @@ chunked_filter(void *data, ssize_t bytes)
     u->length = (off_t) decoded + (rc != NGX_DONE);
 
     if (decoded) {
-        return ngx_http_upstream_non_buffered_filter(r, (ssize_t) decoded);
+        return queue(r, (ssize_t) decoded);
     }
 
     /* The head may be waiting for data that is not there yet. */

@@ -214,6 +214,9 @@ upstream_finalized(ngx_http_request_t *r, ngx_int_t rc)
 {
     ngx_event_t *rev = r->connection->read;
 
+    /* Keeps the upstream from ending the body a second time. */
+    r->header_only |= ngx_http_adblock_proxy_ctx(r)->exchange->complete;
+
     /* The timer of a body that is no longer wanted. */
     if (r->reading_body && rev->timer_set) {
         ngx_del_timer(rev);

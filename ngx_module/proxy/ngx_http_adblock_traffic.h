@@ -104,6 +104,7 @@ typedef struct {
     unsigned answered : 1;   /* the origin has sent a byte */
     unsigned persistent : 1; /* the origin keeps the connection open */
     unsigned challenged : 1; /* the parent wants other credentials */
+    unsigned complete : 1;   /* the end of the body has been queued */
     unsigned running : 1;    /* nginx's upstream has the request */
 } ngx_http_adblock_exchange_t;
 
@@ -128,6 +129,7 @@ typedef struct {
     ngx_http_adblock_exchange_t *exchange;
     ngx_http_adblock_tunnel_t   *tunnel;
 
+    unsigned pardoned : 1;    /* a CONNECT that nginx had refused */
     unsigned secure : 1;      /* the origin is spoken to over TLS */
     unsigned relayed : 1;     /* through the parent */
     unsigned intercept : 1;   /* a CONNECT for interception to take */
