@@ -106,7 +106,7 @@ post_read_handler(ngx_http_request_t *r)
 {
     ngx_http_adblock_proxy_ctx_t *px = ngx_http_adblock_proxy_ctx(r);
 
-    if (px) {
+    if (px && px->mask.len) {
         unmask(r, px);
     }
 
@@ -232,14 +232,20 @@ pardon_connect(ngx_http_request_t *r)
         return 0;
     }
 
+    if (r->err_status != NGX_HTTP_NOT_ALLOWED && r->headers_in.host) {
+        return 0;
+    }
+
     /* Once only: the checks of TLS that follow also answer 400. */
-    ngx_flag_t first = !r->error_page;
+    px = context(r);
 
-    r->error_page = 1;
+    if (px == NULL || px->pardoned) {
+        return 0;
+    }
 
-    return first
-           && (r->err_status == NGX_HTTP_NOT_ALLOWED
-               || r->headers_in.host == NULL);
+    px->pardoned = 1;
+
+    return 1;
 }
 
 
