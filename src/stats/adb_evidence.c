@@ -52,8 +52,7 @@ adb_siblings_prior(const adb_siblings_t *s)
     }
 
     if (parent->star) {
-        return odds - doubt
-               + (parent->flags & ADB_NODE_FOLDS_TOKENS ? 1.0f : -1.5f);
+        return odds - doubt + (parent->token_length ? 1.0f : -1.5f);
     }
 
     if (gloss.led_to[ADB_ROLE_VALUE] > gloss.led_to[ADB_ROLE_ROUTE]) {
@@ -273,4 +272,22 @@ adb_siblings_spare(const adb_siblings_t *s, const adb_node_t *child, bool live)
 
     return adb_stands_out(s, child, ADB_HEAVY)
            || (likeness.differs && requests >= 8 && s->pooled >= 2 * requests);
+}
+
+
+bool
+adb_siblings_stray_token(const adb_siblings_t *s, const adb_node_t *child)
+{
+    adb_likeness_t likeness;
+
+    if (!adb_shape_is_stranger(child->shape)
+        || adb_habits_gloss(s->habits, child).was[ADB_ROLE_ROUTE])
+    {
+        return false;
+    }
+
+    likeness = adb_siblings_likeness(s, child);
+
+    return !likeness.strays
+           && (likeness.shares || child->length == s->parent->token_length);
 }

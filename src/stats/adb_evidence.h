@@ -30,4 +30,7 @@ float adb_siblings_evidence(const adb_siblings_t *s);
 bool adb_siblings_spare(const adb_siblings_t *s, const adb_node_t *child,
                         bool live);
 
+/* Given a parameter of random tokens here, whether this word is one of them. */
+bool adb_siblings_stray_token(const adb_siblings_t *s, const adb_node_t *child);
+
 #endif /* ADB_EVIDENCE_H */

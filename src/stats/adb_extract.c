@@ -1,7 +1,8 @@
 /*
  * An extract is its number of nodes, the root's counts, and then for each node
  *
- *     parent, label, shape, flags, pass (3 counts and a time), end (the same)
+ *     parent, label, shape, token length, flags,
+ *     pass (3 counts and a time), end (the same)
  *
  * where the parent is an earlier node's number, from 0 for the root. A change
  * to the numbers of shapes or flags needs a new version of the snapshot.
@@ -18,7 +19,7 @@
 #define ADB_STORED_FLAGS 0xff
 
 /* No node takes fewer bytes. */
-#define ADB_RECORD_MIN 13
+#define ADB_RECORD_MIN 14
 
 typedef struct {
     const adb_trie_t      *trie;
@@ -131,6 +132,7 @@ adb_write_node(adb_writer_t *w, adb_node_id_t id)
         adb_put_number(w->out, parent);
         adb_put_string(w->out, label);
         adb_put_number(w->out, node->shape);
+        adb_put_number(w->out, node->token_length);
         adb_put_number(w->out, node->flags & ADB_STORED_FLAGS);
         adb_put_counts(w->out, &node->pass, node->passed_at);
         adb_put_counts(w->out, &node->end, node->ended_at);
@@ -280,6 +282,7 @@ adb_read_into(adb_node_t *node, const adb_node_t *read)
     adb_counts_add(&node->end, &read->end);
     node->passed_at = adb_max(node->passed_at, read->passed_at);
     node->ended_at = adb_max(node->ended_at, read->ended_at);
+    node->token_length = adb_max(node->token_length, read->token_length);
     node->flags |= (read->flags & ~ADB_NODE_LOSSY) | ADB_NODE_VISITED;
 }
 
@@ -294,6 +297,7 @@ adb_read_node(adb_trie_t *trie, adb_reader_t *in, adb_record_t *records,
     adb_node_t    read, *node = NULL;
 
     read.shape = adb_get_number(in, ADB_SHAPE_COUNT - 1);
+    read.token_length = adb_get_number(in, UINT8_MAX);
     read.flags = adb_get_number(in, ADB_STORED_FLAGS);
     read.pass = adb_get_counts(in, &read.passed_at);
     read.end = adb_get_counts(in, &read.ended_at);

@@ -54,11 +54,15 @@ adb_count_ids(const adb_trie_t *trie, const adb_node_t *parent)
 }
 
 
-static uint8_t
-adb_id_flags(adb_shape_t shape)
+/* Notes that an id goes to the "*". */
+static void
+adb_take_id(adb_node_t *parent, adb_shape_t shape, size_t length)
 {
-    return ADB_NODE_FOLDS_NUMBERS
-           | (shape == ADB_SHAPE_NUMBER ? 0 : ADB_NODE_FOLDS_TOKENS);
+    parent->flags |= ADB_NODE_FOLDS_IDS;
+
+    if (shape != ADB_SHAPE_NUMBER) {
+        parent->token_length = adb_min(length, UINT8_MAX);
+    }
 }
 
 
@@ -68,8 +72,35 @@ adb_fold_ids(adb_trie_t *trie, adb_node_t *parent)
     adb_trie_each_child(trie, parent, child)
     {
         if (adb_node_is_open_id(child)) {
-            parent->flags |= adb_id_flags(child->shape);
+            adb_take_id(parent, child->shape, child->length);
             adb_trie_fold(trie, child);
+        }
+    }
+}
+
+
+/* Folding spoils a survey, so children are marked first and folded after. */
+static void
+adb_doom(adb_node_t *node, bool doomed)
+{
+    node->flags &= ~ADB_NODE_DOOMED;
+    node->flags |= doomed ? ADB_NODE_DOOMED : 0;
+}
+
+
+static void
+adb_fold_doomed(adb_trie_t *trie, adb_node_t *parent, adb_habits_t *habits,
+                size_t budget)
+{
+    size_t merged = 0;
+
+    adb_trie_each_child(trie, parent, child)
+    {
+        if (child->flags & ADB_NODE_DOOMED && adb_node_is_open_word(child)
+            && merged < budget)
+        {
+            adb_habits_learn(habits, child, ADB_ROLE_VALUE);
+            merged += adb_trie_fold(trie, child);
         }
     }
 }
@@ -80,29 +111,15 @@ static void
 adb_fold_words(adb_trie_t *trie, const adb_siblings_t *s, adb_node_t *parent,
                adb_habits_t *habits, bool live)
 {
-    size_t merged = 0;
-
     parent->flags |= ADB_NODE_FOLDS_WORDS;
 
     adb_trie_each_child(trie, parent, child)
     {
-        bool doomed =
-            adb_node_is_open_word(child) && !adb_siblings_spare(s, child, live);
-
-        child->flags &= ~ADB_NODE_DOOMED;
-        child->flags |= doomed ? ADB_NODE_DOOMED : 0;
+        adb_doom(child, adb_node_is_open_word(child)
+                            && !adb_siblings_spare(s, child, live));
     }
 
-    adb_trie_each_child(trie, parent, child)
-    {
-        if (child->flags & ADB_NODE_DOOMED && adb_node_is_open_word(child)
-            && (!live || merged < ADB_FOLD_BUDGET))
-        {
-            adb_habits_learn(habits, child, ADB_ROLE_VALUE);
-            merged += adb_trie_fold(trie, child);
-        }
-    }
-
+    adb_fold_doomed(trie, parent, habits, live ? ADB_FOLD_BUDGET : SIZE_MAX);
     adb_fold_ids(trie, parent);
 }
 
@@ -135,7 +152,7 @@ adb_fold_to_limit(adb_trie_t *trie, adb_node_t *parent, uint32_t limit)
 
 bool
 adb_mine_admit(adb_trie_t *trie, adb_node_t *parent, adb_shape_t shape,
-               uint32_t limit)
+               size_t length, uint32_t limit)
 {
     if (parent->flags & ADB_NODE_FULL) {
         return false;
@@ -143,7 +160,7 @@ adb_mine_admit(adb_trie_t *trie, adb_node_t *parent, adb_shape_t shape,
 
     if (adb_shape_is_id(shape)) {
         bool folding =
-            parent->flags & (ADB_NODE_FOLDS_NUMBERS | ADB_NODE_FOLDS_WORDS);
+            parent->flags & (ADB_NODE_FOLDS_IDS | ADB_NODE_FOLDS_WORDS);
 
         if (folding || shape == ADB_SHAPE_STAR
             || adb_count_ids(trie, parent) + 1 >= ADB_IDS_ENOUGH)
@@ -152,7 +169,7 @@ adb_mine_admit(adb_trie_t *trie, adb_node_t *parent, adb_shape_t shape,
                 adb_fold_ids(trie, parent);
             }
 
-            parent->flags |= adb_id_flags(shape);
+            adb_take_id(parent, shape, length);
             return false;
         }
     }
@@ -245,12 +262,17 @@ adb_settle_ids(adb_miner_t *m, adb_node_t *node)
 static void
 adb_fold_stray_tokens(adb_miner_t *m, adb_node_t *node)
 {
+    adb_siblings_t s;
+
+    adb_siblings_survey(&s, m->trie, &m->habits, node);
+
     adb_trie_each_child(m->trie, node, child)
     {
-        if (adb_node_is_open_word(child) && child->shape == ADB_SHAPE_CODE) {
-            adb_trie_fold(m->trie, child);
-        }
+        adb_doom(child, adb_node_is_open_word(child)
+                            && adb_siblings_stray_token(&s, child));
     }
+
+    adb_fold_doomed(m->trie, node, &m->habits, SIZE_MAX);
 }
 
 
@@ -316,7 +338,7 @@ adb_settle(adb_miner_t *m, adb_node_t *node)
         return false;
     }
 
-    if (node->flags & ADB_NODE_FOLDS_TOKENS && node->parent != ADB_ROOT) {
+    if (node->token_length && node->parent != ADB_ROOT) {
         adb_fold_stray_tokens(m, node);
     }
 

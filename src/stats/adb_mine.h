@@ -18,11 +18,11 @@
 
 
 /*
- * Whether a new child of this shape gets a node of its own, or goes to the "*".
- * It may fold its siblings, to keep them within the limit.
+ * Whether a new child of this shape and length gets a node of its own, or goes
+ * to the "*". It may fold its siblings, to keep them within the limit.
  */
 bool adb_mine_admit(adb_trie_t *trie, adb_node_t *parent, adb_shape_t shape,
-                    uint32_t limit);
+                    size_t length, uint32_t limit);
 
 /* Folds the node's children if they are certainly values. Bounded work. */
 void adb_mine_review(adb_trie_t *trie, adb_node_t *node);

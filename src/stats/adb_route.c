@@ -235,7 +235,8 @@ adb_walk_step(adb_walk_t *walk, adb_node_t *parent, adb_str_t segment)
 
     shape = adb_shape_of(segment);
 
-    if (!adb_mine_admit(walk->trie, parent, shape, walk->children)) {
+    if (!adb_mine_admit(walk->trie, parent, shape, segment.len, walk->children))
+    {
         return adb_walk_grow(walk, parent, segment, ADB_SHAPE_STAR);
     }
 

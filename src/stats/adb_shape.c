@@ -133,16 +133,16 @@ adb_dissect(adb_str_t s)
 }
 
 
-/* How many of the words in s are in the vocabulary. */
+/* How many words in s, of that length or more, are in the vocabulary. */
 static unsigned
-adb_count_known(adb_str_t s)
+adb_count_known(adb_str_t s, size_t shortest)
 {
     unsigned known = 0;
 
     while (s.len) {
         size_t n = adb_piece_length(s);
 
-        known += n > 1 && adb_words_known(adb_str_head(s, n));
+        known += n >= shortest && adb_words_known(adb_str_head(s, n));
         s = adb_str_skip(s, adb_max(n, 1));
     }
 
@@ -262,7 +262,7 @@ adb_word_shape(adb_str_t s, const adb_anatomy_t *a)
                                                 : ADB_SHAPE_NUMBERED;
     }
 
-    known = adb_count_known(s);
+    known = adb_count_known(s, 2);
 
     if (known == a->words) {
         return known == 1 && adb_words_reserved(s) ? ADB_SHAPE_RESERVED
@@ -314,7 +314,7 @@ adb_shape_of(adb_str_t segment)
 
     if (shape == ADB_SHAPE_STAR || shape == ADB_SHAPE_TOKEN) {
         /* "getS3BucketAclV2" only looks random. */
-        if (!a.hex && a.words > 1 && adb_count_known(stem) * 2 >= a.words) {
+        if (!a.hex && a.words > 1 && adb_count_known(stem, 3) * 2 >= a.words) {
             return ADB_SHAPE_PARTLY;
         }
     }

@@ -3,7 +3,7 @@
 #include "stats/adb_siblings.h"
 
 
-#define ADB_PROFILE_BINS 16
+#define ADB_PROFILE_BINS 61
 
 /* The keys of turns, besides the hashes of known words. */
 enum {

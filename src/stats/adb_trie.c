@@ -339,6 +339,7 @@ adb_trie_merge(adb_trie_t *trie, adb_node_t *from, adb_node_t *into)
     adb_counts_add(&into->end, &from->end);
     into->passed_at = adb_max(into->passed_at, from->passed_at);
     into->ended_at = adb_max(into->ended_at, from->ended_at);
+    into->token_length = adb_max(into->token_length, from->token_length);
 
     /* A child that one side evicted is short of that side's requests. */
     if (from->flags & ADB_NODE_LOSSY) {

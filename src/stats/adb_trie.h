@@ -38,14 +38,13 @@ typedef uint32_t adb_node_id_t;
 
 enum {
     /* What new children go straight to "*": */
-    ADB_NODE_FOLDS_NUMBERS = 0x01,
-    ADB_NODE_FOLDS_TOKENS = 0x02,
-    ADB_NODE_FOLDS_WORDS = 0x04, /* all but known ones */
-    ADB_NODE_FULL = 0x08,        /* all: it met the limit on children */
+    ADB_NODE_FOLDS_IDS = 0x01,
+    ADB_NODE_FOLDS_WORDS = 0x02, /* all but known ones */
+    ADB_NODE_FULL = 0x04,        /* all: it met the limit on children */
 
-    ADB_NODE_PINNED = 0x10, /* by the operator: never folds */
-    ADB_NODE_LOSSY = 0x20,  /* has lost a child to its "other" */
-    ADB_NODE_UNSURE = 0x40, /* its subtree's counts are lower bounds */
+    ADB_NODE_PINNED = 0x08, /* by the operator: never folds */
+    ADB_NODE_LOSSY = 0x10,  /* has lost a child to its "other" */
+    ADB_NODE_UNSURE = 0x20, /* its subtree's counts are lower bounds */
 
     /* Marks that last for one operation: */
     ADB_NODE_VISITED = 0x100,
@@ -77,7 +76,8 @@ typedef struct {
     adb_node_id_t tail;
     uint16_t      length; /* of the whole label */
     uint8_t reviewed;     /* doublings of pass when folding was last weighed */
-    char    label[57];
+    uint8_t token_length; /* of the latest token that its "*" took, or 0 */
+    char    label[56];
 } adb_node_t;
 
 typedef struct {

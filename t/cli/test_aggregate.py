@@ -59,6 +59,7 @@ def test_spellings_of_one_url_are_one_row_without_secrets(aggregate):
         ("/c/9fceb02 /c/a1b2c3d /c/deadbee", "/c/*"),
         ("/s/xK9mQ2pL /s/Zt4vB8nR /s/aH7wE3yU", "/s/*"),
         ("/o/550e8400-e29b-41d4-a716-446655440000/pay", "/o/*/pay"),
+        ("/k/k3j9xq2m /k/a7b8z2q1 /k/z9x8c7v6 /k/ZQPBXOYI", "/k/*"),
         ("/g/public /g/1 /g/2 /g/3", "/g/* /g/public"),
         (" ".join(f"/users/{n}/repos" for n in NAMES), "/users/*/repos"),
         ("/t/12 /t/12 /t/12", "/t/12"),
@@ -109,6 +110,12 @@ def test_the_routes_of_a_site_outlast_a_scanner(aggregate):
     junk = [f"/{word}/x" for word in words(5000)]
     found = aggregate(heavy * 50 + junk)
     assert found == {"/*/x": 5000, **dict.fromkeys(heavy, 50)}
+
+
+def test_numbered_routes_stay_beside_a_flood_of_hashes(aggregate):
+    heavy = [f"/api/route{n}" for n in range(10, 30)]
+    junk = [f"/api/{n * 7**40 % 16**32:032x}" for n in range(1, 3000)]
+    assert set(aggregate(heavy * 20 + junk)) == {"/api/*", *heavy}
 
 
 def test_hosts_never_fold(aggregate):
