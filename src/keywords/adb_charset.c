@@ -228,7 +228,7 @@ adb_charset_is_telling(adb_str_t utf8)
 adb_utf8_likeness_t
 adb_charset_likeness(adb_str_t utf8)
 {
-    bool           word = false;
+    bool           word = false, odd = false;
     ucs4_t         c, previous = ' ';
     unsigned       run = 0;
     const uint8_t *p = (const uint8_t *) utf8.data, *end = p + utf8.len;
@@ -252,6 +252,12 @@ adb_charset_likeness(adb_str_t utf8)
 
         run = (alphabet == before) ? run + 1 : 1;
 
+        /* Outside a word, nobody types a letter twice, or accents in a row. */
+
+        odd |= c >= 0x80 && previous >= 0x80
+               && (c == previous || alphabet == ADB_ALPHABET_LATIN
+                   || before == ADB_ALPHABET_LATIN);
+
         /*
          * A Latin word mixes accented letters with plain ones. A rare one at
          * its end is sooner an ideograph, as in "pvc" and the GBK for "film".
@@ -265,7 +271,11 @@ adb_charset_likeness(adb_str_t utf8)
         }
     }
 
-    return word ? ADB_UTF8_LIKELY : ADB_UTF8_POSSIBLE;
+    if (word) {
+        return ADB_UTF8_LIKELY;
+    }
+
+    return odd ? ADB_UTF8_UNLIKELY : ADB_UTF8_POSSIBLE;
 }
 
 

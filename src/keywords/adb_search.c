@@ -433,15 +433,20 @@ adb_search_host(adb_str_t url)
 }
 
 
+bool
+adb_search_is_internal(adb_str_t url, adb_str_t referrer)
+{
+    return adb_str_eq_nocase(adb_search_host(url), adb_search_host(referrer));
+}
+
+
 adb_search_result_t
 adb_search_request(adb_searcher_t *s, adb_str_t url, adb_str_t referrer,
                    adb_str_t *keyword)
 {
     adb_search_result_t result = adb_search_url(s, url, keyword);
 
-    if (result != ADB_SEARCH_NONE
-        || adb_str_eq_nocase(adb_search_host(url), adb_search_host(referrer)))
-    {
+    if (result != ADB_SEARCH_NONE || adb_search_is_internal(url, referrer)) {
         return result;
     }
 

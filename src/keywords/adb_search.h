@@ -51,9 +51,12 @@ adb_search_url(adb_searcher_t *searcher, adb_str_t url, adb_str_t *keyword)
 }
 
 /*
- * The same for a live request: its URL's keyword, else its referrer's, unless
- * that is on the same host, since a results page's own parts are no searches.
+ * Whether a URL is on its referrer's host. The parts of a results page are,
+ * and do not repeat the search.
  */
+bool adb_search_is_internal(adb_str_t url, adb_str_t referrer);
+
+/* A live request's keyword: its URL's, else its referrer's unless internal. */
 adb_search_result_t adb_search_request(adb_searcher_t *searcher, adb_str_t url,
                                        adb_str_t referrer, adb_str_t *keyword);
 

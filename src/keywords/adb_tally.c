@@ -148,6 +148,11 @@ adb_tally_log_line(adb_tally_worker_t *w, const char *path, adb_str_t line)
 
     if (adb_tally_found(w, adb_search_url(w->searcher, record.url, &keyword))) {
         counted = adb_tally_count(w, keyword);
+
+    } else if (record.url.data[0] != '/' && record.referrer.len != 0
+               && adb_search_is_internal(record.url, record.referrer))
+    {
+        return;
     }
 
     if (adb_tally_found(w,

@@ -72,6 +72,15 @@ def test_formats_mix_and_a_line_counts_each_keyword_once(cli):
     assert done.stderr == ""
 
 
+def test_the_parts_of_a_results_page_do_not_repeat_its_search(cli):
+    log = (
+        combined("-", GOOGLE + "hats")
+        + combined(GOOGLE + "hats", "https://www.google.com/logo.png") * 5
+        + combined(GOOGLE + "caps", "https://shop.test/")
+    )
+    assert cli("keywords", input=log).stdout == "1\tcaps\n1\thats\n"
+
+
 @pytest.mark.parametrize(
     "options",
     [[], ["-j", 1], ["-j", 7], ["--memory", "1k"], ["-m", "8M", "-j", 2]],
