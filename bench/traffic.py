@@ -83,7 +83,7 @@ def host_list(count: int, requests: Sequence[str]) -> Path:
 
 
 def hostile(lists: Sequence[Path], size: int) -> dict[str, str]:
-    """URLs of `size` bytes, each built to make one part of the matcher work."""
+    """URLs of `size` bytes, each hard on one part of the matcher."""
     text = "\n".join(path.read_text() for path in lists)
     patterns = re.findall(r"(?m)^[/._&?-][!-\"%-~]+", text)
     starred = [pattern.split("*") for pattern in patterns if "*" in pattern]

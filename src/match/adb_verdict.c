@@ -12,9 +12,11 @@
 #include "rules/adb_query.h"
 
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): `f` is declared here */
 #define each_found(matcher, f)                                                 \
     for (adb_found_t *f = (matcher)->found;                                    \
          f < (matcher)->found + (matcher)->found_count; f++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 
 static bool
@@ -147,8 +149,9 @@ find_exception(adb_matcher_t *matcher, const adb_found_t *rule,
             continue;
         }
 
-        found->outcome = action == ADB_ACTION_BLOCK ? ADB_OUTCOME_REDUNDANT
-                                                    : ADB_OUTCOME_APPLIED;
+        if (found->outcome == ADB_OUTCOME_IDLE) {
+            found->outcome = action == ADB_ACTION_BLOCK ? ADB_OUTCOME_REDUNDANT : ADB_OUTCOME_APPLIED;
+        }
 
         if (first == NULL || found->rule < first->rule) {
             first = found;

@@ -29,34 +29,37 @@ function toRequest(line) {
     });
 }
 
-const [requestsPath, verdictsPath, ...listPaths] = process.argv.slice(2);
-const requests = read(requestsPath).trimEnd().split("\n").map(toRequest);
+async function main(requestsPath, verdictsPath, ...lists) {
+    const requests = read(requestsPath).trimEnd().split("\n").map(toRequest);
 
-// The package's own suffix list is empty, so it gets the one that libpsl has.
-const engine = await ubo.StaticNetFilteringEngine.create({ noPSL: true });
-ubo.pslInit(read(SUFFIXES));
-await ubo.enableWASM();
+    // The package's own suffix list is empty, so it gets libpsl's.
+    const engine = await ubo.StaticNetFilteringEngine.create({ noPSL: true });
+    ubo.pslInit(read(SUFFIXES));
+    await ubo.enableWASM();
 
-let start = cpuNs();
-await engine.useLists(listPaths.map((name) => ({ name, raw: read(name) })));
-const compileNs = cpuNs() - start;
+    let start = cpuNs();
+    await engine.useLists(lists.map((name) => ({ name, raw: read(name) })));
+    const compileNs = cpuNs() - start;
 
-let results = [];
-let bestNs = Infinity;
+    let results = [];
+    let bestNs = Infinity;
 
-for (let pass = 0; pass < PASSES; pass++) {
-    start = cpuNs();
-    results = requests.map((request) => engine.matchRequest(request));
-    bestNs = Math.min(bestNs, cpuNs() - start);
+    for (let pass = 0; pass < PASSES; pass++) {
+        start = cpuNs();
+        results = requests.map((request) => engine.matchRequest(request));
+        bestNs = Math.min(bestNs, cpuNs() - start);
+    }
+
+    fs.writeFileSync(
+        verdictsPath,
+        results.map((result) => (result === 1 ? "block\n" : "allow\n")).join(""),
+    );
+    process.stdout.write(
+        JSON.stringify({
+            compile_ms: compileNs / 1e6,
+            request_ns: bestNs / requests.length,
+        }),
+    );
 }
 
-fs.writeFileSync(
-    verdictsPath,
-    results.map((result) => (result === 1 ? "block\n" : "allow\n")).join(""),
-);
-process.stdout.write(
-    JSON.stringify({
-        compile_ms: compileNs / 1e6,
-        request_ns: bestNs / requests.length,
-    }),
-);
+main(...process.argv.slice(2));
