@@ -30,12 +30,13 @@ typedef struct {
 } place_t;
 
 typedef struct {
-    list_t         lists[ADB_MAX_LISTS];
-    size_t         list_count;
-    adb_question_t defaults;
-    bool           cautious;
-    bool           explain;
-    bool           json;
+    list_t          lists[ADB_MAX_LISTS];
+    size_t          list_count;
+    adb_question_t  defaults;
+    adb_cli_redis_t redis;
+    bool            cautious;
+    bool            explain;
+    bool            json;
 
     adb_buf_t      bytes;
     adb_image_t   *image;
@@ -64,18 +65,18 @@ warn_of_mistake(void *ctx, const adb_note_t *note)
 
 /* The one place where an argument becomes a list's text. */
 static adb_status_t
-add_list(adb_compiler_t *compiler, const list_t *list, adb_error_t *err)
+add_list(adb_compiler_t *compiler, const list_t *list, adb_cli_redis_t *redis,
+         adb_error_t *err)
 {
     adb_list_source_t  source = { .name = list->argument, .may_include = true };
     unsigned           mistakes = 0;
     adb_list_handler_t observer = { .note = warn_of_mistake, .ctx = &mistakes };
     adb_status_t       status = ADB_OK;
-    adb_cli_redis_t    redis = { 0 };
     adb_buf_t          text = { 0 };
     const char        *key = adb_cli_redis_key(list->argument);
 
     if (key) {
-        status = adb_cli_redis_read(&redis, key, &text, err);
+        status = adb_cli_redis_read(redis, key, &text, err);
         source.text = adb_buf_str(&text);
         source.may_include = false;
     }
@@ -103,7 +104,7 @@ compile(check_t *check, adb_error_t *err)
     adb_status_t    status = compiler ? ADB_OK : ADB_ERROR;
 
     for (size_t i = 0; status == ADB_OK && i < check->list_count; i++) {
-        status = add_list(compiler, &check->lists[i], err);
+        status = add_list(compiler, &check->lists[i], &check->redis, err);
     }
 
     if (status == ADB_OK) {
@@ -454,7 +455,7 @@ take_option(check_t *check, int option)
         check->cautious |= option == 'c';
         check->explain |= option == 'e';
         check->json |= option == 'j';
-        return option != '?';
+        return adb_cli_redis_option(&check->redis, option) || option != '?';
     }
 }
 
@@ -471,6 +472,7 @@ parse_arguments(check_t *check, int argc, char **argv)
         { "cautious", no_argument, NULL, 'c' },
         { "explain", no_argument, NULL, 'e' },
         { "json", no_argument, NULL, 'j' },
+        ADB_CLI_REDIS_OPTIONS,
         { 0 }
     };
     adb_question_t trial;
@@ -544,6 +546,7 @@ const adb_command_t adb_command_check = {
         "      --method METHOD  without it, no $method rule applies\n"
         "      --cautious       take an unknown page for first-party\n"
         "      --explain        add every matching rule, and what is assumed\n"
-        "      --json           print each explanation as one line of JSON\n",
+        "      --json           print each explanation as one line of "
+        "JSON\n" ADB_CLI_REDIS_HELP,
     .run = run,
 };

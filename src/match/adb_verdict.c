@@ -150,7 +150,8 @@ find_exception(adb_matcher_t *matcher, const adb_found_t *rule,
         }
 
         if (found->outcome == ADB_OUTCOME_IDLE) {
-            found->outcome = action == ADB_ACTION_BLOCK ? ADB_OUTCOME_REDUNDANT : ADB_OUTCOME_APPLIED;
+            found->outcome = action == ADB_ACTION_BLOCK ? ADB_OUTCOME_REDUNDANT
+                                                        : ADB_OUTCOME_APPLIED;
         }
 
         if (first == NULL || found->rule < first->rule) {
