@@ -200,3 +200,32 @@ interface Interception {
     }[];
     exempt: string[];
 }
+
+interface FleetNode {
+    id: string;
+    name: string;
+    self: boolean;
+    online: boolean;
+    last_contact: number | null;
+    program: string | null;
+    requests: number;
+    blocked: number;
+    error: string | null;
+    lists: {
+        name: string,
+        key: string,
+        version: number | null,
+        error: string | null,
+    }[];
+}
+
+interface Fleet {
+    redis: {
+        address: string,
+        connected: boolean,
+        error: string | null,
+        data_lost: number | null,
+    };
+    lists: {key: string, version: number | null}[];
+    nodes: FleetNode[];
+}

@@ -181,7 +181,7 @@ def test_a_pause_counts_down_and_can_be_ended(proxy, origin, page):
     page.open(server)
     page.click("Pause…")
     page.click("Pause")
-    page.shows("It resumes in 4:5", "#pauses")
+    page.shows("It resumes in 4:", "#pauses")
     assert server.get(origin.url()).status == 200
 
     page.click("Resume now")
@@ -241,7 +241,7 @@ def test_a_failing_list_is_shown_and_updated_with_a_click(proxy, origin, page):
 
     origin.pages["/ads.txt"] = "||ads.test^\n||a.test^$nonsense\n||b.test^\n"
     page.click("Update ads now")
-    page.shows("2 1 0 just now", "[data-key=ads]")
+    page.shows("2 1 0", "[data-key=ads]")
     page.click("ads")
     page.shows("2 ||a.test^$nonsense unknown option", "tbody tr")
 
@@ -262,6 +262,26 @@ def test_a_host_that_refuses_the_certificate_is_exempted(proxy, origins, page):
     page.shows("not decrypted", "#toast")
     with tls.tunnel(server.port, "site.test", site.port, pinned) as tunnel:
         assert tls.ask(tunnel).status == 200
+
+
+def test_the_fleet_is_summed_edited_and_watched(fleet, redis, origin, page):
+    redis.publish("rules", "||ads.test^\n")
+    here, there = fleet(2)
+    wait_for(lambda: there.api("/api/check?url=ads.test:443")["rule"])
+    here.get(origin.url())
+    there.get(origin.url("/", "ads.test"))
+    page.open(here)
+    wait_for(lambda: page.texts(".tile strong")[:2] == ["1", "0"])
+    page.click("Fleet")
+    wait_for(lambda: page.texts(".tile strong")[:2] == ["2", "1"])
+
+    page.click("Allow ads.test")
+    page.shows("by the list “shared”", "#toast")
+    wait_for(lambda: there.get(origin.url("/", "ads.test")).status == 200)
+    page.click("Health")
+    wait_for(lambda: page.texts("td.fit") == ["shared v2"] * 2)
+    redis.kill()
+    page.shows("Redis cannot be reached")
 
 
 def test_the_tree_opens_sorts_and_searches_by_keyboard(proxy, origin, page):

@@ -1,7 +1,6 @@
 /* The frame: opens the view that the address names, and switches themes. */
 
 import {byId, h, icon, update} from "./dom.js";
-import {offerScope} from "./fleet.js";
 import {health} from "./health.js";
 import {list} from "./list.js";
 import {lists} from "./lists.js";
@@ -91,7 +90,6 @@ byId("theme").onclick = switchTheme;
 
 show();
 watchPauses();
-offerScope();
 
 // Last, because a browser that refuses storage throws here.
 document.documentElement.dataset.theme = localStorage.getItem(THEME) || "";

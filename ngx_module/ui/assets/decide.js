@@ -6,6 +6,7 @@
 
 import {get, send} from "./api.js";
 import {h} from "./dom.js";
+import {scope} from "./fleet.js";
 import {startPause} from "./pause.js";
 import {refresh} from "./poll.js";
 import {link} from "./route.js";
@@ -62,7 +63,9 @@ async function decide(verdict, host, asked) {
 
     /** @type {Explanation} */
     const before = await get("check", question);
-    const {name} = editable.find((l) => l.name === before.list) || editable[0];
+    const {name} = editable.find((l) => l.name === before.list)
+        || editable.find((l) => (l.kind === "redis") === Boolean(scope.scope))
+        || editable[0];
     const add = [rules(verdict, before.request.host)[0]];
     const opposite = rules(verdict === "allow" ? "block" : "allow",
         before.request.host);

@@ -8,7 +8,7 @@ const SHARE = new Intl.NumberFormat("en", {
 const RELATIVE = new Intl.RelativeTimeFormat("en", {style: "short"});
 
 /** @type {[Intl.RelativeTimeFormatUnit, number][]} */
-const PERIODS = [["day", 86400], ["hour", 3600], ["minute", 60]];
+const PERIODS = [["day", 86400], ["hour", 3600], ["minute", 60], ["second", 1]];
 
 /** @param {number} n */
 export function count(n) {
@@ -50,7 +50,7 @@ export function relative(time, now) {
     const seconds = time - now;
     const period = PERIODS.find(([, length]) => Math.abs(seconds) >= length);
 
-    if (!period) {
+    if (!period || Math.abs(seconds) < 10) {
         return seconds > 2 ? "in a moment" : "just now";
     }
 

@@ -3,11 +3,13 @@
 import {get, send} from "./api.js";
 import {connectCard} from "./connect.js";
 import {h, update} from "./dom.js";
+import {fleetCard, loadFleet} from "./fleet.js";
 import {count, sentence, share, size} from "./format.js";
 import {interceptCard} from "./intercept.js";
-import {moment} from "./lists.js";
 import {refresh} from "./poll.js";
-import {ask, bar, button, card, facts, notice, toast} from "./widgets.js";
+import {
+    ask, bar, button, card, facts, moment, notice, toast,
+} from "./widgets.js";
 
 /** @type {Record<string, string>} */
 const TIERS = {
@@ -26,12 +28,15 @@ export function health() {
     const element = h("div", {class: "stack"});
 
     async function draw() {
-        const [{image}, zone, interception, proxy] = await Promise.all(
-            [get("lists"), get("zone"), get("intercept"), get("proxy")]);
+        const [{image}, zone, interception, proxy, fleet] = await Promise.all([
+            get("lists"), get("zone"), get("intercept"), get("proxy"),
+            loadFleet(),
+        ]);
 
         update(element,
             [image.error, zone.snapshot.error].map((error) =>
                 error && notice("bad", sentence(error))),
+            fleet && fleetCard(fleet),
             interception.enabled && interceptCard(interception),
             h("div", {class: "cards"}, imageCard(image), zoneCard(zone)),
             connectCard("Connecting a device", proxy.listeners));

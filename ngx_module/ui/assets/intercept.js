@@ -3,10 +3,9 @@
 import {send} from "./api.js";
 import {h} from "./dom.js";
 import {count} from "./format.js";
-import {moment} from "./lists.js";
 import {refresh} from "./poll.js";
 import {
-    badge, button, card, clip, empty, table, toast, unseen,
+    badge, button, card, clip, empty, moment, table, toast, unseen,
 } from "./widgets.js";
 
 /** @typedef {Partial<Interception["refused"][0]> & {host: string}} Row */

@@ -4,10 +4,10 @@ import {get} from "./api.js";
 import {h, update} from "./dom.js";
 import {Editor} from "./editor.js";
 import {count, sentence, size} from "./format.js";
-import {moment, startUpdate, updateButton} from "./lists.js";
+import {startUpdate, updateButton} from "./lists.js";
 import {link} from "./route.js";
 import {
-    button, card, clip, empty, facts, notice, table,
+    button, card, clip, empty, facts, moment, notice, table,
 } from "./widgets.js";
 
 /** @type {import("./widgets.js").Column<{rule: string, hits: number}>[]} */

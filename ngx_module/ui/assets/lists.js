@@ -2,10 +2,12 @@
 
 import {get, now, send} from "./api.js";
 import {h, update} from "./dom.js";
-import {count, counted, date, relative, sentence} from "./format.js";
+import {count, counted, sentence} from "./format.js";
 import {refresh} from "./poll.js";
 import {link} from "./route.js";
-import {badge, button, clip, empty, notice, table, unseen} from "./widgets.js";
+import {
+    badge, button, clip, empty, moment, notice, table, unseen,
+} from "./widgets.js";
 
 /** @type {import("./widgets.js").Column<List>[]} */
 const COLUMNS = [
@@ -47,16 +49,6 @@ export function updateButton({name, updating}) {
     return button(updating ? "Updating…" : "Update now",
         () => startUpdate(`lists/${name}/update`),
         {"class": "small", "aria-label": `Update ${name} now`});
-}
-
-/**
- * How long ago, with the date as a tooltip.
- *
- * @param {number | null} time
- */
-export function moment(time) {
-    return time ? h("span", {title: date(time)}, relative(time, now()))
-        : "never";
 }
 
 /**

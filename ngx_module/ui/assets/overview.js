@@ -5,7 +5,7 @@ import {TrafficChart} from "./charts.js";
 import {connectCard} from "./connect.js";
 import {decideButton} from "./decide.js";
 import {h, update} from "./dom.js";
-import {scope} from "./fleet.js";
+import {loadFleet, redisTrouble, scope} from "./fleet.js";
 import {count, counted, date, share, size} from "./format.js";
 import {refresh, setting} from "./poll.js";
 import {link} from "./route.js";
@@ -56,16 +56,16 @@ export function overview(params) {
     traffic.hidden = true;
 
     async function draw() {
+        const fleet = await loadFleet();
         const query = {window: params.window, ...scope};
-        const [summary, series, lists, proxy, interception, top] =
-            await Promise.all([get("summary", scope), get("series", query),
-                get("lists"), get("proxy"), get("intercept"),
-                loadTops(query, expanded)]);
+        const [summary, series, lists, interception, top] = await Promise.all([
+            get("summary", scope), get("series", query), get("lists"),
+            get("intercept"), loadTops(query, expanded),
+        ]);
         const idle = summary.requests === 0;
 
-        update(head, alerts(summary, lists, interception),
-            idle && connectCard("No requests yet. Point a browser at the proxy",
-                proxy.listeners),
+        update(head, alerts(summary, lists, interception, fleet),
+            idle && await whyIdle(),
             tiles(params.window, summary, series, lists));
 
         traffic.hidden = idle;
@@ -85,6 +85,15 @@ export function overview(params) {
         scoped: true,
         destroy: () => chart.destroy(),
     };
+}
+
+async function whyIdle() {
+    const [zone, proxy] = await Promise.all([get("zone"), get("proxy")]);
+
+    return zone.counting
+        ? connectCard("No requests yet. Point a browser at the proxy",
+            proxy.listeners)
+        : notice("", "Nothing is counted: nginx.conf has “adblock_stats off”.");
 }
 
 /**
@@ -108,8 +117,10 @@ async function loadTops(query, expanded) {
  * @param {Summary} summary
  * @param {Lists} lists
  * @param {Interception} interception
+ * @param {Fleet | null} fleet
  */
-function alerts(summary, {lists, image}, {refused}) {
+function alerts(summary, {lists, image}, {refused}, fleet) {
+    const redis = fleet && redisTrouble(fleet);
     const failing = lists.filter((list) => list.error).map((list) => list.name);
     const pinned = refused.filter((host) => !host.exempt).length;
     /** @type {(text: string, href: string) => Child} */
@@ -117,6 +128,7 @@ function alerts(summary, {lists, image}, {refused}) {
         notice("warn", text, h("a", {class: "button small", href}, "Show"));
 
     return [
+        redis && alert(redis, link("health")),
         image.error && alert("The lists cannot be compiled.", link("lists")),
         failing.length > 0 && alert("These lists cannot be updated: "
             + `${failing.join(", ")}.`, link("lists")),

@@ -1,14 +1,14 @@
 /* URLs: the templates as a tree, as one list, or as hot prefixes. */
 
-import {get, now, search} from "./api.js";
+import {get, search} from "./api.js";
 import {h, update} from "./dom.js";
-import {scope} from "./fleet.js";
-import {count, counted, relative, share, size} from "./format.js";
+import {loadFleet, scope} from "./fleet.js";
+import {count, counted, share, size} from "./format.js";
 import {refresh, setting} from "./poll.js";
 import {link} from "./route.js";
 import {Tree, trail} from "./tree.js";
 import {
-    bar, button, empty, filter, segments, table, unseen,
+    bar, button, empty, filter, moment, segments, table, unseen,
 } from "./widgets.js";
 
 /** @typedef {import("./tree.js").Row} Row */
@@ -35,6 +35,8 @@ export function urls(params) {
     }
 
     async function draw() {
+        await loadFleet();
+
         const {mode, prefix, sort, order} = params;
         const query = {search: params.search, sort, order, ...scope};
         const {rows, note} = mode === "tree" && !params.search
@@ -140,7 +142,7 @@ function columns(params, rows) {
             cell: counting((c) => size(c.bytes))},
         {...sortable(params, "last_seen", "Last seen"),
             class: "number wide muted",
-            cell: counting((c) => c.last_seen && relative(c.last_seen, now()))},
+            cell: counting((c) => c.last_seen && moment(c.last_seen))},
     ];
 }
 

@@ -1,7 +1,8 @@
 /* The parts that views are made of. */
 
+import {now} from "./api.js";
 import {byId, h, update} from "./dom.js";
-import {sentence} from "./format.js";
+import {date, relative, sentence} from "./format.js";
 
 /** @typedef {import("./dom.js").Child} Child */
 /** @typedef {import("./dom.js").Attributes} Attributes */
@@ -66,6 +67,16 @@ export function facts(pairs) {
  */
 export function clip(text, tag = "span") {
     return h(tag, {class: "clip", title: text}, text);
+}
+
+/**
+ * How long ago, with the date as a tooltip.
+ *
+ * @param {number | null} time
+ */
+export function moment(time) {
+    return time ? h("span", {title: date(time)}, relative(time, now()))
+        : "never";
 }
 
 /** @param {string} text for screen readers only */
