@@ -1,6 +1,6 @@
 /*
- * ngx-adblock check: the verdict on each request, one line for one line, so
- * that the output can be pasted beside the input.
+ * ngx-adblock check: the verdict on each request, in the order of the input.
+ * A request that cannot be read still gets its line.
  */
 
 #include <stdio.h>
@@ -357,6 +357,29 @@ next_column(adb_str_t *line, adb_str_t otherwise)
 }
 
 
+/* "url,page,type" is a valid URL, but not the one that was meant. */
+static bool
+has_other_separator(adb_str_t url)
+{
+    size_t     at = url.len;
+    adb_type_t type;
+    char       page[] = "?http";
+
+    while (at > 0 && adb_is_alpha(url.data[at - 1])) {
+        at--;
+    }
+
+    if (at == 0 || !strchr(",; ", url.data[at - 1])) {
+        return false;
+    }
+
+    page[0] = url.data[at - 1];
+
+    return adb_type_find(adb_str_skip(url, at), &type)
+           && adb_str_contains(url, adb_cstr(page));
+}
+
+
 static void
 ask_line(check_t *check, const adb_input_line_t *line)
 {
@@ -368,7 +391,18 @@ ask_line(check_t *check, const adb_input_line_t *line)
         return;
     }
 
+    if (adb_str_trim(rest).len == 0) {
+        return;
+    }
+
     question.url = next_column(&rest, question.url);
+
+    if (rest.len == 0 && has_other_separator(question.url)) {
+        print_invalid(check, "columns must be separated by tabs", line->number,
+                      rest);
+        return;
+    }
+
     question.page = next_column(&rest, question.page);
     question.type = next_column(&rest, question.type);
 

@@ -53,12 +53,13 @@ def test_each_request_gets_a_verdict_a_rule_and_a_place(check):
     assert "ftp://ads.test/: not an http" in done.stderr
 
 
-def test_batch_answers_every_line_and_options_fill_empty_columns(check):
+def test_batch_answers_every_request_and_options_fill_empty_columns(check):
     lines = [
         f"\ufeff{AD}",
         f"{AD}\tads.test",
         f" {AD} \t\tIMAGE\tignored",
-        "",
+        " ",
+        f"{AD},{PAGE},script",
         f"{AD}\t{PAGE}\tnonsense",
         AD + "a" * 70_000,
         AD + "a" * 300_000,
@@ -71,8 +72,9 @@ def test_batch_answers_every_line_and_options_fill_empty_columns(check):
     assert verdicts == ["block", "allow", "allow"] + ["invalid"] * 4 + [
         "block"
     ]
-    assert "line 5: unknown request type" in done.stderr
-    assert "line 6: the URL or its page is longer than 64 KB" in done.stderr
+    assert "line 5: columns must be separated by tabs" in done.stderr
+    assert "line 6: unknown request type" in done.stderr
+    assert "line 7: the URL or its page is longer than 64 KB" in done.stderr
 
 
 def test_a_line_is_answered_before_the_next_is_sent(tmp_path):
