@@ -62,10 +62,9 @@ def generated(name: str, *arguments: object) -> Path:
                 command + list(map(str, arguments)), stdout=output, check=True
             )
         if path.suffix == ".zst":
-            subprocess.run(["zstd", "-q", partial, "-o", path], check=True)
-            partial.unlink()
-        else:
-            partial.rename(path)
+            subprocess.run(["zstd", "-qf", "--rm", partial], check=True)
+            partial = partial.with_suffix(".zst")
+        partial.rename(path)
     return path
 
 
