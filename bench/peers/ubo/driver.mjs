@@ -21,12 +21,10 @@ function cpuNs() {
 
 function toRequest(line) {
     const [url, originURL, type] = line.split("\t");
+    const request = { url, originURL, type: FRAMES[type] ?? type };
+
     // A copy, because the engine is slower on slices of one long string.
-    return globalThis.structuredClone({
-        url,
-        originURL,
-        type: FRAMES[type] ?? type,
-    });
+    return JSON.parse(JSON.stringify(request));
 }
 
 async function main(requestsPath, verdictsPath, ...lists) {
@@ -52,7 +50,7 @@ async function main(requestsPath, verdictsPath, ...lists) {
 
     fs.writeFileSync(
         verdictsPath,
-        results.map((result) => (result === 1 ? "block\n" : "allow\n")).join(""),
+        results.map((n) => (n === 1 ? "block\n" : "allow\n")).join(""),
     );
     process.stdout.write(
         JSON.stringify({
