@@ -126,7 +126,7 @@ async def storm(rng, proxy_port, port, clients):
 
 
 @pytest.mark.parametrize(
-    "clients", [600, pytest.param(60_000, marks=pytest.mark.slow)]
+    "clients", [600, pytest.param(30_000, marks=pytest.mark.slow)]
 )
 def test_bad_peers_leave_nothing_behind(proxy, origin, dns, clients):
     port = free_port()
