@@ -4,7 +4,8 @@
  *
  *     notice        string  a random number, new after each change to a list
  *                           or a pause
- *     list:KEY      hash    version, created, published, checksum, text
+ *     list:KEY      hash    version, created, published, checksum, improvised,
+ *                           text
  *     previous:KEY  hash    the same, for the version before
  *     formats       hash    KEY -> "adblock" or "keywords"
  *     pauses        hash    id -> JSON

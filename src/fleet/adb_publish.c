@@ -278,6 +278,7 @@ adb_publish_compose(adb_publisher_t *p, adb_str_t *text, adb_error_t *err)
 static adb_status_t
 adb_publish_try(adb_publisher_t *p, bool *conflict, adb_error_t *err)
 {
+    bool           improvised;
     adb_str_t      text;
     adb_publish_t *job = p->job;
 
@@ -299,14 +300,16 @@ adb_publish_try(adb_publisher_t *p, bool *conflict, adb_error_t *err)
         return ADB_ERROR;
     }
 
+    improvised = job->revision.improvised && job->action != ADB_PUBLISH_TEXT;
     job->changed = job->revision.version == 0
+                   || improvised != job->revision.improvised
                    || !adb_str_eq(text, adb_buf_str(&p->list.text));
 
     if (!job->changed) {
         return ADB_OK;
     }
 
-    job->revision = (adb_revision_t){ 0 };
+    job->revision = (adb_revision_t){ .improvised = improvised };
 
     return adb_stored_list_store(&p->list, p->redis, text, &job->revision,
                                  conflict, err);

@@ -122,6 +122,7 @@ static adb_status_t
 adb_source_download(adb_redis_t *redis, adb_stored_list_t *list,
                     adb_fetch_t *fetch, adb_error_t *err)
 {
+    adb_revision_t  held = adb_revision_of(&fetch->validator);
     adb_validator_t stored = adb_revision_validator(&list->revision);
 
     fetch->unchanged = strcmp(stored.tag, fetch->validator.tag) == 0;
@@ -139,6 +140,12 @@ adb_source_download(adb_redis_t *redis, adb_stored_list_t *list,
     if (adb_source_is_ahead(&fetch->validator, list)) {
         return adb_fail(err, "Redis has gone back to version %" PRIu64,
                         list->revision.version);
+    }
+
+    if (adb_revision_is_usurped(&held, &list->revision)) {
+        return adb_fail(err,
+                        "Redis lost the list, and an edit has begun a new one; "
+                        "\"ngx-adblock publish\" the one that is meant");
     }
 
     fetch->validator = adb_revision_validator(&list->revision);
@@ -213,6 +220,7 @@ adb_source_swap(const adb_source_t *source, adb_str_t before, adb_str_t after,
     if (adb_fleet_call(source->data, &redis, err) == ADB_OK
         && adb_stored_list_watch(&list, &redis, err) == ADB_OK)
     {
+        next.improvised = list.revision.improvised || !list.revision.version;
         *conflict = !adb_str_eq(before, adb_buf_str(&list.text));
         status = *conflict ? adb_fail(err, "the list keeps changing")
                            : adb_stored_list_store(&list, &redis, after, &next,

@@ -13,7 +13,7 @@
 #define ADB_LIST_KEY_CHARS                                                     \
     "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.:/"
 
-#define ADB_REVISION_FIELDS "version created published checksum"
+#define ADB_REVISION_FIELDS "version created published checksum improvised"
 #define ADB_REVISION_MAX    ((uint64_t) 1 << 62)
 
 
@@ -39,9 +39,9 @@ adb_revision_validator(const adb_revision_t *revision)
     adb_validator_t validator = { 0 };
 
     (void) snprintf(validator.tag, sizeof(validator.tag),
-                    "%" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64,
+                    "%" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 " %d",
                     revision->version, revision->created, revision->published,
-                    revision->checksum);
+                    revision->checksum, revision->improvised);
 
     return validator;
 }
@@ -50,14 +50,14 @@ adb_revision_validator(const adb_revision_t *revision)
 adb_revision_t
 adb_revision_of(const adb_validator_t *validator)
 {
-    uint64_t  n[4] = { 0 };
+    uint64_t  n[5] = { 0 };
     adb_str_t rest = adb_cstr(validator->tag);
 
     for (size_t i = 0; i < adb_countof(n); i++) {
         adb_str_to_uint(adb_str_cut(&rest, ' '), UINT64_MAX, &n[i]);
     }
 
-    return (adb_revision_t){ n[0], n[1], n[2], n[3] };
+    return (adb_revision_t){ n[0], n[1], n[2], n[3], n[4] };
 }
 
 
@@ -80,6 +80,7 @@ adb_stored_list_take_revision(adb_stored_list_t *list, const redisReply *fields)
     r->created = adb_redis_number(adb_redis_item(fields, 1));
     r->published = adb_redis_number(adb_redis_item(fields, 2));
     r->checksum = adb_redis_number(adb_redis_item(fields, 3));
+    r->improvised = adb_redis_number(adb_redis_item(fields, 4));
 
     if (r->version == 0 || r->version > ADB_REVISION_MAX || r->created == 0
         || r->created > r->published || r->published > ADB_REVISION_MAX)
@@ -111,7 +112,7 @@ adb_stored_list_read_text(adb_stored_list_t *list, adb_redis_t *redis,
         return ADB_OK;
     }
 
-    if (adb_unpack(adb_redis_text(adb_redis_item(fields, 4)), list->max_size,
+    if (adb_unpack(adb_redis_text(adb_redis_item(fields, 5)), list->max_size,
                    &list->text, &why)
         != ADB_OK)
     {
@@ -238,9 +239,10 @@ adb_stored_list_replace(const adb_stored_list_t *list, adb_redis_t *redis,
 
     adb_redis_put(redis,
                   "HSET " ADB_KEY_LIST "%s version %" PRIu64 " created %" PRIu64
-                  " published %" PRIu64 " checksum %" PRIu64 " text %b",
+                  " published %" PRIu64 " checksum %" PRIu64
+                  " improvised %d text %b",
                   list->key, r->version, r->created, r->published, r->checksum,
-                  packed.data, packed.len);
+                  r->improvised, packed.data, packed.len);
     adb_keyspace_notify(redis);
     adb_redis_put(redis, "EXEC");
 

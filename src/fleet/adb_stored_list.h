@@ -24,6 +24,7 @@ typedef struct {
     uint64_t created;   /* of version 1: tells lists under one key apart */
     uint64_t published; /* rises with every version */
     uint64_t checksum;  /* of the text */
+    bool improvised;    /* begun by an edit to nothing, and only edited since */
 } adb_revision_t;
 
 /* Set the first two fields and zero the rest; free "text" at the end. */
@@ -59,9 +60,9 @@ adb_status_t adb_stored_list_watch(adb_stored_list_t *list, adb_redis_t *redis,
                                    adb_error_t *err);
 
 /*
- * Replaces the watched list by a text. A zeroed *revision is filled in as the
- * next one; any other is stored as it is. Fails, with *conflict set, if another
- * writer came first.
+ * Replaces the watched list by a text. A *revision of version 0 is filled in as
+ * the next one, but for "improvised"; any other is stored as it is. Fails, with
+ * *conflict set, if another writer came first.
  */
 adb_status_t adb_stored_list_store(const adb_stored_list_t *list,
                                    adb_redis_t *redis, adb_str_t text,
@@ -85,6 +86,19 @@ adb_revision_is_ahead(const adb_revision_t *held, const adb_revision_t *stored)
            && (stored->version == 0
                || (held->created == stored->created
                    && held->published > stored->published));
+}
+
+
+/*
+ * Whether Redis's list was begun, after a loss, by a node that knew nothing of
+ * the one held. Its few rules must not take that one's place.
+ */
+static inline bool
+adb_revision_is_usurped(const adb_revision_t *held,
+                        const adb_revision_t *stored)
+{
+    return held->version && stored->improvised
+           && stored->created > held->published;
 }
 
 #endif /* ADB_STORED_LIST_H */

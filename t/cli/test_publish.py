@@ -114,6 +114,9 @@ def test_check_reads_a_list_and_no_file_through_it(
         ["block", "||ads.test^", "redis:k:3"],
         ["allow", "", ""],
     ]
+    by_option = cli("check", "-l", "redis:k", "--redis", redis.url, urls[0])
+    assert by_option.rows[0][0] == "block"
+
     redis("HSET", PREFIX + "list:k", "checksum", 1)
     for key, cause in ("k", "refused"), ("none", "no list"):
         done = cli("check", "-l", f"redis:{key}", *urls, status=1, **options)

@@ -90,6 +90,21 @@ def test_a_flush_followed_by_an_edit_loses_no_rule(fleet, redis):
     assert redis.version("rules") == 2
 
 
+def test_an_edit_by_a_newcomer_does_not_replace_a_lost_list(fleet, redis):
+    (veteran,) = following(fleet, redis, 1)
+    veteran.stop()
+    redis("FLUSHALL")
+    (newcomer,) = fleet(1)
+    newcomer.api("/api/lists/shared/rules", "POST", {"add": ["||new.test^"]})
+
+    veteran.start()
+    wait_for(lambda: "begun a new one" in error_of(veteran))
+    assert blocks(veteran, "ads.test")
+
+    redis.publish("rules", "||new.test^\n")
+    wait_for(lambda: blocks(veteran, "new.test"))
+
+
 def test_an_old_dump_does_not_bring_old_rules_back(fleet, redis):
     (node,) = following(fleet, redis, 1)
     redis("SAVE")

@@ -108,15 +108,17 @@ only_a_whole_frame_within_the_limit_is_unpacked(void **state)
 static void
 a_node_is_ahead_only_of_nothing_or_of_its_own_past(void **state)
 {
-    adb_revision_t  none = { 0 }, held = { 5, 100, 500, UINT64_MAX };
-    adb_revision_t  past = { 4, 100, 400, 1 }, rewritten = { 3, 100, 600, 1 };
-    adb_revision_t  stranger = { 1, 50, 50, 1 };
+    adb_revision_t none = { 0 }, held = { 5, 100, 500, UINT64_MAX, false };
+    adb_revision_t past = { 4, 100, 400, 1, false },
+                   rewritten = { 3, 100, 600, 1, false };
+    adb_revision_t  stranger = { 1, 50, 50, 1, false };
     adb_validator_t validator = adb_revision_validator(&held);
     adb_revision_t  recalled = adb_revision_of(&validator);
 
     (void) state;
 
-    assert_memory_equal(&recalled, &held, sizeof(held));
+    assert_string_equal(adb_revision_validator(&recalled).tag, validator.tag);
+    assert_true(recalled.checksum == UINT64_MAX);
     assert_true(adb_revision_is_ahead(&held, &none));
     assert_true(adb_revision_is_ahead(&held, &past));
     assert_false(adb_revision_is_ahead(&held, &held));
