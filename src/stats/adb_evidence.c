@@ -13,10 +13,10 @@
 
 /*
  * More recurring strangers than this are too many to be routes, if they are
- * used alike; and more than the second, if nothing tells them apart.
+ * used alike; and more than the second, however they are used.
  */
 #define ADB_ALIKE_MAX  48
-#define ADB_LEAVES_MAX 160
+#define ADB_ROUTES_MAX 160
 
 /* The requests that set a path apart from a scanner's. */
 #define ADB_HEAVY 5
@@ -130,15 +130,15 @@ adb_crowd_evidence(const adb_siblings_t *s)
 
     variety = adb_siblings_variety(s);
 
-    if (variety >= 0) {
-        return variety < 1.5f ? 2.0f * strangers : 0;
-    }
-
-    if (adb_habits_use_known_routes(s->habits)) {
+    /* Little traffic makes any routes look alike. */
+    if (variety < 1.5f
+        && (adb_habits_use_known_routes(s->habits)
+            || (variety >= 0 && s->pooled >= (uint64_t) 30 * s->all.strangers)))
+    {
         return 2.0f * strangers;
     }
 
-    return 5.0f * adb_max(strangers - ADB_LEAVES_MAX, 0);
+    return 10.0f * adb_max(strangers - ADB_ROUTES_MAX, 0);
 }
 
 

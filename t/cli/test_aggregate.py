@@ -89,7 +89,13 @@ def test_recurring_resources_stay_though_they_share_actions(aggregate):
 
 def test_a_crowd_of_values_folds_though_all_recur(aggregate):
     paths = [f"/t/{w}/{act}" for w in words(80) for act in ("keys", "logs")]
-    assert set(aggregate(paths * 9)) == {"/t/*/keys", "/t/*/logs"}
+    assert set(aggregate(paths * 20)) == {"/t/*/keys", "/t/*/logs"}
+
+
+def test_an_unknown_route_does_not_hide_a_crowd_of_values(aggregate):
+    paths = [f"/t/{w}/{act}" for w in words(250) for act in ("keys", "logs")]
+    found = aggregate(paths * 9 + ["/t/nearest"] * 500)
+    assert set(found) == {"/t/*/keys", "/t/*/logs", "/t/nearest"}
 
 
 def test_names_fold_even_the_popular_but_routes_beside_them_stay(aggregate):
