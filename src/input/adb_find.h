@@ -6,7 +6,7 @@
 #ifndef ADB_FIND_H
 #define ADB_FIND_H
 
-#include "request/adb_bytes.h"
+#include "base/adb_bytes.h"
 
 
 /* A bit for each of 16 bytes that is a or b. */

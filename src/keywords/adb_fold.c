@@ -9,7 +9,7 @@
 #include <unictype.h>
 #include <unistr.h>
 
-#include "request/adb_bytes.h"
+#include "base/adb_bytes.h"
 
 
 #define ADB_FOLD_FINAL_SIGMA 0x03c2

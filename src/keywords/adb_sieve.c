@@ -5,7 +5,7 @@
 
 #include "keywords/adb_sieve.h"
 
-#include "request/adb_bytes.h"
+#include "base/adb_bytes.h"
 
 
 /* After a place that passes, so many are kept untested: hits come in runs. */

@@ -4,7 +4,7 @@
 #define ADB_UNESCAPE_H
 
 #include "input/adb_word.h"
-#include "request/adb_bytes.h"
+#include "base/adb_bytes.h"
 
 
 #define ADB_UNESCAPE_VALID 0x1100 /* the marks of two digits */

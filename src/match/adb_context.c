@@ -5,7 +5,7 @@
 
 #include "match/adb_context.h"
 
-#include "request/adb_bytes.h"
+#include "base/adb_bytes.h"
 
 
 /* What a domain set says of a host.  Any exclusion outweighs an inclusion. */

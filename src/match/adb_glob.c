@@ -5,7 +5,7 @@
 
 #include "match/adb_glob.h"
 
-#include "request/adb_bytes.h"
+#include "base/adb_bytes.h"
 
 
 #define NOWHERE SIZE_MAX

@@ -6,7 +6,7 @@
 
 #include "match/adb_subject.h"
 
-#include "request/adb_bytes.h"
+#include "base/adb_bytes.h"
 
 #ifdef __x86_64__
 #include <immintrin.h>

@@ -8,7 +8,7 @@
 #include <arpa/inet.h>
 #include <idn2.h>
 
-#include "request/adb_bytes.h"
+#include "base/adb_bytes.h"
 
 
 /* A name before IDNA, which can take four bytes for each one it gives. */

@@ -10,7 +10,7 @@
 
 #include <stdio.h>
 
-#include "request/adb_bytes.h"
+#include "base/adb_bytes.h"
 
 
 #define PADDING 32
