@@ -13,7 +13,7 @@
 #include <ngx_core.h>
 #include <ngx_http.h>
 
-#include "base/adb_buf.h"
+#include "core/ngx_http_adblock_memory.h"
 #include "match/adb_image.h"
 #include "request/adb_request.h"
 #include "rules/adb_standin.h"
@@ -108,6 +108,13 @@ ngx_int_t ngx_http_adblock_send_block(ngx_http_request_t     *r,
 ngx_int_t ngx_http_adblock_refuse(ngx_http_request_t *r, ngx_uint_t status,
                                   const char *error, const char *fmt, ...);
 
+/* The same for a guard, whose NGX_OK would let the request go on. */
+#define ngx_http_adblock_deny(r, ...)                                          \
+    ngx_http_adblock_answered(r, ngx_http_adblock_refuse(r, __VA_ARGS__))
+
+/* Turns the outcome of sending a reply into NGX_DONE or NGX_ERROR. */
+ngx_int_t ngx_http_adblock_answered(ngx_http_request_t *r, ngx_int_t rc);
+
 
 /*
  * Adds a response field. Both strings must last. NGX_ERROR when out of memory,
@@ -122,12 +129,6 @@ ngx_int_t ngx_http_adblock_add_fields(ngx_http_request_t *r,
 
 /* The value of the first request field of that name; data is NULL if none. */
 ngx_str_t ngx_http_adblock_field(ngx_http_request_t *r, const char *name);
-
-/* A null-terminated copy in a pool; data is NULL when out of memory. */
-ngx_str_t ngx_http_adblock_copy(ngx_pool_t *pool, adb_str_t s);
-
-/* The same for a buffer, which it frees; data is NULL if that had failed. */
-ngx_str_t ngx_http_adblock_take(ngx_pool_t *pool, adb_buf_t *buf);
 
 /*
  * The thread pool of that name. It has two threads, unless a "thread_pool"

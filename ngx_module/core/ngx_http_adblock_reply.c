@@ -225,3 +225,17 @@ ngx_http_adblock_refuse(ngx_http_request_t *r, ngx_uint_t status,
     return ngx_http_adblock_send_notice(r, status, error, &notice,
                                         notice.message);
 }
+
+
+ngx_int_t
+ngx_http_adblock_answered(ngx_http_request_t *r, ngx_int_t rc)
+{
+    if (rc == NGX_ERROR) {
+        return NGX_ERROR;
+    }
+
+    r->main->count++;
+    ngx_http_finalize_request(r, rc);
+
+    return NGX_DONE;
+}

@@ -3,10 +3,6 @@
 #include "core/ngx_http_adblock_core.h"
 
 
-/* A tunnel keeps its context for hours, so it gets no more room than this. */
-#define NGX_HTTP_ADBLOCK_TUNNEL_ROOM ADB_URL_ROOM(0)
-
-
 /* Marks the pool cleanup that holds a context. */
 static void
 ngx_http_adblock_ctx_holder(void *data)
@@ -17,7 +13,6 @@ ngx_http_adblock_ctx_holder(void *data)
 ngx_http_adblock_ctx_t *
 ngx_http_adblock_ctx(ngx_http_request_t *r)
 {
-    ngx_pool_cleanup_t     *cln;
     ngx_http_adblock_ctx_t *ctx;
 
     r = r->main;
@@ -29,14 +24,10 @@ ngx_http_adblock_ctx(ngx_http_request_t *r)
 
     /* An internal redirect clears every module's context. */
 
-    for (cln = r->pool->cleanup; cln; cln = cln->next) {
-        if (cln->handler == ngx_http_adblock_ctx_holder) {
-            ngx_http_set_ctx(r, cln->data, ngx_http_adblock_module);
-            return cln->data;
-        }
-    }
+    ctx = ngx_http_adblock_pool_find(r->pool, ngx_http_adblock_ctx_holder);
+    ngx_http_set_ctx(r, ctx, ngx_http_adblock_module);
 
-    return NULL;
+    return ctx;
 }
 
 
@@ -97,25 +88,27 @@ ngx_http_adblock_describe(ngx_http_request_t *r, ngx_str_t *url,
                           ngx_flag_t tunnel, ngx_http_adblock_ctx_t **made)
 {
     char                   *room;
+    adb_url_t               parsed;
     adb_str_t               raw = ngx_http_adblock_str(*url);
-    ngx_pool_cleanup_t     *cln;
     ngx_http_adblock_ctx_t *ctx;
 
-    cln = ngx_pool_cleanup_add(r->pool, sizeof(ngx_http_adblock_ctx_t));
-    room = ngx_pnalloc(r->pool, tunnel ? NGX_HTTP_ADBLOCK_TUNNEL_ROOM
-                                       : ADB_URL_ROOM(raw.len));
-    if (cln == NULL || room == NULL) {
+    /* A tunnel keeps its context for hours, so it gets the least room. */
+    room = ngx_pnalloc(r->pool, ADB_URL_ROOM(tunnel ? 0 : raw.len));
+    if (room == NULL) {
         return NGX_ERROR;
     }
 
-    ctx = cln->data;
-    *ctx = (ngx_http_adblock_ctx_t){ 0 };
-
-    if (!(tunnel ? adb_url_parse_tunnel : adb_url_parse)(&ctx->request.url, raw,
-                                                         room))
-    {
+    if (!(tunnel ? adb_url_parse_tunnel : adb_url_parse)(&parsed, raw, room)) {
         return NGX_DECLINED;
     }
+
+    ctx = ngx_http_adblock_pool_add(r->pool, sizeof(*ctx),
+                                    ngx_http_adblock_ctx_holder);
+    if (ctx == NULL) {
+        return NGX_ERROR;
+    }
+
+    ctx->request.url = parsed;
 
     if (tunnel) {
         adb_request_describe_tunnel(&ctx->request);
@@ -128,7 +121,6 @@ ngx_http_adblock_describe(ngx_http_request_t *r, ngx_str_t *url,
     (void) adb_str_cut(&raw, '?');
     ctx->query = ngx_http_adblock_ngx_str(adb_str_cut(&raw, '#'));
 
-    cln->handler = ngx_http_adblock_ctx_holder;
     ngx_http_set_ctx(r, ctx, ngx_http_adblock_module);
     *made = ctx;
 
@@ -163,32 +155,4 @@ ngx_http_adblock_field(ngx_http_request_t *r, const char *name)
     }
 
     return (ngx_str_t) ngx_null_string;
-}
-
-
-ngx_str_t
-ngx_http_adblock_copy(ngx_pool_t *pool, adb_str_t s)
-{
-    ngx_str_t copy = { s.len, ngx_pnalloc(pool, s.len + 1) };
-
-    if (copy.data) {
-        *(s.len ? ngx_cpymem(copy.data, s.data, s.len) : copy.data) = '\0';
-    }
-
-    return copy;
-}
-
-
-ngx_str_t
-ngx_http_adblock_take(ngx_pool_t *pool, adb_buf_t *buf)
-{
-    ngx_str_t copy = ngx_null_string;
-
-    if (!buf->failed) {
-        copy = ngx_http_adblock_copy(pool, adb_buf_str(buf));
-    }
-
-    adb_buf_free(buf);
-
-    return copy;
 }

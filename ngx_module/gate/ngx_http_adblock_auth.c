@@ -101,7 +101,7 @@ ngx_http_adblock_auth_refresh(ngx_http_adblock_auth_t *auth, ngx_log_t *log)
 
     auth->looked = ngx_current_msec;
 
-    if ((ngx_http_adblock_file_changed(&auth->path, &auth->stamp)
+    if ((adb_file_changed((char *) auth->path.data, &auth->stamp)
          || (auth->broken && auth->broken != ngx_time()))
         && ngx_http_adblock_auth_load(auth, log, &err) != NGX_OK)
     {
@@ -482,7 +482,7 @@ ngx_http_adblock_auth_slot(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
         return NGX_CONF_ERROR;
     }
 
-    ngx_http_adblock_file_changed(&auth->path, &auth->stamp);
+    adb_file_changed((char *) auth->path.data, &auth->stamp);
 
     if (ngx_http_adblock_auth_load(auth, cf->log, &err) != NGX_OK) {
         ngx_conf_log_error(NGX_LOG_EMERG, cf, 0, "%s", err.text);

@@ -6,7 +6,8 @@
 #include "gate/ngx_http_adblock_gate.h"
 
 #include "api/ngx_http_adblock_api.h"
-#include "gate/ngx_http_adblock_util.h"
+#include "base/adb_file.h"
+#include "core/ngx_http_adblock.h"
 #include "net/adb_guard.h"
 
 

@@ -41,8 +41,8 @@ ngx_http_adblock_saved_refresh(ngx_http_adblock_intercept_main_conf_t *imcf,
     adb_error_t  err;
 
     if (imcf->saved_path.len == 0
-        || !ngx_http_adblock_file_changed(&imcf->saved_path,
-                                          &imcf->saved_stamp))
+        || !adb_file_changed((char *) imcf->saved_path.data,
+                             &imcf->saved_stamp))
     {
         return NGX_OK;
     }

@@ -6,7 +6,8 @@
 #include "intercept/ngx_http_adblock_intercept.h"
 
 #include "api/ngx_http_adblock_api.h"
-#include "gate/ngx_http_adblock_util.h"
+#include "base/adb_file.h"
+#include "core/ngx_http_adblock.h"
 #include "tls/adb_authority.h"
 #include "tls/adb_exempt.h"
 #include "tls/adb_trust.h"

@@ -2,12 +2,13 @@
 
 #include "base/adb_file.h"
 
+#include "base/adb_hash.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 
@@ -121,4 +122,28 @@ adb_status_t
 adb_file_create(const char *path, adb_str_t data, mode_t mode, adb_error_t *err)
 {
     return adb_file_put(path, data, mode, link, err);
+}
+
+
+uint64_t
+adb_file_stamp(const struct stat *st)
+{
+    uint64_t facts[] = { st->st_dev,          st->st_ino,
+                         st->st_size,         st->st_mtim.tv_sec,
+                         st->st_mtim.tv_nsec, st->st_ctim.tv_sec,
+                         st->st_ctim.tv_nsec };
+
+    return adb_hash(adb_str((char *) facts, sizeof(facts)), 0) | 1;
+}
+
+
+bool
+adb_file_changed(const char *path, uint64_t *stamp)
+{
+    struct stat st;
+    uint64_t    before = *stamp;
+
+    *stamp = stat(path, &st) == 0 ? adb_file_stamp(&st) : 0;
+
+    return *stamp != before;
 }

@@ -5,7 +5,7 @@
 
 #include "base/adb_buf.h"
 
-#include <sys/types.h>
+#include <sys/stat.h>
 
 
 /*
@@ -29,5 +29,11 @@ adb_status_t adb_file_replace(const char *path, adb_str_t data, mode_t mode,
 /* The same, but fails with EEXIST rather than replace anything. */
 adb_status_t adb_file_create(const char *path, adb_str_t data, mode_t mode,
                              adb_error_t *err);
+
+/* A number, never 0, that changes whenever the file does. */
+uint64_t adb_file_stamp(const struct stat *st);
+
+/* Whether a file differs from *stamp, which starts as 0 and is updated. */
+bool adb_file_changed(const char *path, uint64_t *stamp);
 
 #endif /* ADB_FILE_H */

@@ -9,6 +9,7 @@
 
 #include "lists/adb_copy.h"
 
+#include "base/adb_file.h"
 #include "base/adb_hash.h"
 
 #include <stdlib.h>
@@ -162,7 +163,7 @@ adb_copier_read(adb_copier_t *c, adb_copy_entry_t *entry, adb_error_t *err)
         entry->text = adb_buf_str(&entry->buf);
 
         if (found) {
-            entry->record.stamp = adb_watch_stamp(&st);
+            entry->record.stamp = adb_file_stamp(&st);
             c->head.updated = adb_max(c->head.updated, st.st_mtime);
         }
 

@@ -2,6 +2,7 @@
 
 #include "lists/adb_edit.h"
 
+#include "base/adb_file.h"
 #include "base/adb_hash.h"
 #include "lists/adb_board.h"
 #include "lists/adb_review.h"
@@ -64,7 +65,7 @@ adb_edit_stamp(const adb_list_spec_t *spec, time_t *age)
 
     *age = time(NULL) - st.st_ctime;
 
-    return adb_watch_stamp(&st);
+    return adb_file_stamp(&st);
 }
 
 

@@ -6,6 +6,7 @@
 
 #include "lists/adb_keeper.h"
 
+#include "base/adb_file.h"
 #include "lists/adb_store.h"
 #include "lists/adb_subscriber.h"
 
@@ -68,7 +69,7 @@ adb_keeper_adopt(adb_keeper_t *k, size_t i)
     while (adb_copy_next(&k->row.copies[i], &cursor, &file)) {
         if (!adb_watch_add(&k->watch, i, file.path)
             || access(file.path, R_OK) != 0 || stat(file.path, &st) != 0
-            || adb_watch_stamp(&st) != file.stamp)
+            || adb_file_stamp(&st) != file.stamp)
         {
             if (k->kept[i].read_at == 0) {
                 adb_watch_suspect(&k->watch, i, file.path, file.text.len,

@@ -2,6 +2,7 @@
 
 #include "lists/adb_board.h"
 
+#include "base/adb_file.h"
 #include "base/adb_hash.h"
 #include "lists/adb_subscriber.h"
 
@@ -23,7 +24,7 @@ adb_lists_program(void)
     struct stat st;
     bool found = dladdr(version, &self) && stat(self.dli_fname, &st) == 0;
 
-    return adb_hash(adb_cstr(version), found ? adb_watch_stamp(&st) : 0);
+    return adb_hash(adb_cstr(version), found ? adb_file_stamp(&st) : 0);
 }
 
 

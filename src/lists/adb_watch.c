@@ -2,6 +2,7 @@
 
 #include "lists/adb_watch.h"
 
+#include "base/adb_file.h"
 #include "base/adb_hash.h"
 
 #include <errno.h>
@@ -38,18 +39,6 @@ typedef struct {
  * has shrunk may be half rewritten, and reading it then would drop rules.
  */
 static const int64_t adb_watch_rest[2][2] = { { 250, 500 }, { 1400, 30000 } };
-
-
-uint64_t
-adb_watch_stamp(const struct stat *st)
-{
-    uint64_t facts[] = { st->st_dev,          st->st_ino,
-                         st->st_size,         st->st_mtim.tv_sec,
-                         st->st_mtim.tv_nsec, st->st_ctim.tv_sec,
-                         st->st_ctim.tv_nsec };
-
-    return adb_hash(adb_str((char *) facts, sizeof(facts)), 0) | 1;
-}
 
 
 void
@@ -112,7 +101,7 @@ adb_watch_look(adb_watch_t *watch, adb_watch_file_t *file)
     uint64_t    before = file->stamp;
     struct stat st = { 0 };
 
-    file->stamp = stat(file->path, &st) == 0 ? adb_watch_stamp(&st)
+    file->stamp = stat(file->path, &st) == 0 ? adb_file_stamp(&st)
                                              : (uint64_t) errno << 1;
     file->size = st.st_size;
 

@@ -30,9 +30,6 @@ typedef enum {
 } adb_watch_state_t;
 
 
-/* A number, never 0, that changes whenever the file does. */
-uint64_t adb_watch_stamp(const struct stat *st);
-
 void adb_watch_open(adb_watch_t *watch);
 void adb_watch_close(adb_watch_t *watch);
 

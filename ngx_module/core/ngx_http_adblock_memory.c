@@ -1,25 +1,37 @@
-/* Replies, pools, zones and files, as the gate and interception use them. */
+/* Memory that pools and shared zones own. */
 
-#include "gate/ngx_http_adblock_util.h"
-
-#include "lists/adb_watch.h"
+#include "core/ngx_http_adblock_memory.h"
 
 
 /* Room for the slab allocator's own tables, in pages. */
 #define NGX_HTTP_ADBLOCK_ZONE_SLACK 16
 
 
-ngx_int_t
-ngx_http_adblock_answered(ngx_http_request_t *r, ngx_int_t rc)
+ngx_str_t
+ngx_http_adblock_copy(ngx_pool_t *pool, adb_str_t s)
 {
-    if (rc == NGX_ERROR) {
-        return NGX_ERROR;
+    ngx_str_t copy = { s.len, ngx_pnalloc(pool, s.len + 1) };
+
+    if (copy.data) {
+        *(s.len ? ngx_cpymem(copy.data, s.data, s.len) : copy.data) = '\0';
     }
 
-    r->main->count++;
-    ngx_http_finalize_request(r, rc);
+    return copy;
+}
 
-    return NGX_DONE;
+
+ngx_str_t
+ngx_http_adblock_take(ngx_pool_t *pool, adb_buf_t *buf)
+{
+    ngx_str_t copy = ngx_null_string;
+
+    if (!buf->failed) {
+        copy = ngx_http_adblock_copy(pool, adb_buf_str(buf));
+    }
+
+    adb_buf_free(buf);
+
+    return copy;
 }
 
 
@@ -79,18 +91,4 @@ ngx_http_adblock_zone_add(ngx_conf_t *cf, ngx_str_t name, size_t size)
     }
 
     return zone;
-}
-
-
-bool
-ngx_http_adblock_file_changed(const ngx_str_t *path, uint64_t *stamp)
-{
-    ngx_file_info_t info;
-    uint64_t        before = *stamp;
-
-    *stamp = ngx_file_info(path->data, &info) == NGX_FILE_ERROR
-                 ? 0
-                 : adb_watch_stamp(&info);
-
-    return *stamp != before;
 }
