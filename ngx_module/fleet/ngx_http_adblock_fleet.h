@@ -16,4 +16,10 @@ adb_status_t ngx_http_adblock_fleet_source(ngx_conf_t *cf, const char *address,
                                            adb_source_t *source,
                                            adb_error_t  *err);
 
+/*
+ * 1 if this node reaches Redis, 0 if not, NGX_DECLINED if it is in no fleet.
+ * Only reads memory; for the event loop or any thread of a worker.
+ */
+ngx_int_t ngx_http_adblock_redis_up(void);
+
 #endif /* NGX_HTTP_ADBLOCK_FLEET_H */

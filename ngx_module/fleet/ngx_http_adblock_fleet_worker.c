@@ -14,6 +14,17 @@
 #define NGX_HTTP_ADBLOCK_TIDY_TICK  5000
 
 
+ngx_int_t
+ngx_http_adblock_redis_up(void)
+{
+    ngx_http_adblock_fleet_conf_t *fcf = ngx_http_cycle_get_module_main_conf(
+        ngx_cycle, ngx_http_adblock_fleet_module);
+
+    return fcf->enabled ? adb_fleet_standing(&fcf->fleet).connected
+                        : NGX_DECLINED;
+}
+
+
 /* In a thread. */
 static adb_counts_t
 ngx_http_adblock_fleet_counts(void)
