@@ -7,7 +7,6 @@
 
 #include "base/adb_hash.h"
 #include "fleet/adb_bulletin.h"
-#include "lists/adb_board.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -8,7 +8,6 @@
 
 #include "base/adb_hash.h"
 #include "fleet/adb_beat.h"
-#include "lists/adb_board.h"
 
 #include <poll.h>
 #include <sys/eventfd.h>

@@ -2,7 +2,6 @@
 
 #include "fleet/adb_source_redis.h"
 
-#include "lists/adb_board.h"
 
 #include <inttypes.h>
 

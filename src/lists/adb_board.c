@@ -4,7 +4,6 @@
 
 #include "base/adb_escape.h"
 
-#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/eventfd.h>
@@ -19,26 +18,6 @@ typedef struct {
     const adb_list_spec_t *spec;
     size_t                 count;
 } adb_faults_t;
-
-
-void
-adb_board_lock(pthread_mutex_t *mutex)
-{
-    if (pthread_mutex_lock(mutex) == EOWNERDEAD) {
-        pthread_mutex_consistent(mutex);
-    }
-}
-
-
-int64_t
-adb_lists_clock(clockid_t clock)
-{
-    struct timespec now;
-
-    clock_gettime(clock, &now);
-
-    return (int64_t) now.tv_sec * 1000 + now.tv_nsec / 1000000;
-}
 
 
 void
@@ -70,7 +49,7 @@ adb_lists_report(adb_lists_t *lists, size_t index, const char *error)
     adb_list_status_t     *status = &lists->board->slots[index].status;
     const adb_list_spec_t *spec = &lists->conf.specs[index];
 
-    adb_board_lock(&lists->board->lock);
+    adb_mutex_lock(&lists->board->lock);
     news = strcmp(status->error.text, error) != 0;
     adb_error_set(&status->error, false, "%s", error);
     pthread_mutex_unlock(&lists->board->lock);
@@ -138,7 +117,7 @@ adb_lists_status(const adb_lists_t *lists, size_t index,
     adb_slot_t *slot = &lists->board->slots[index];
     bool        updating = slot->done < slot->wanted;
 
-    adb_board_lock(&lists->board->lock);
+    adb_mutex_lock(&lists->board->lock);
     *status = slot->status;
     pthread_mutex_unlock(&lists->board->lock);
 
@@ -149,7 +128,7 @@ adb_lists_status(const adb_lists_t *lists, size_t index,
 void
 adb_lists_compile_error(const adb_lists_t *lists, adb_error_t *err)
 {
-    adb_board_lock(&lists->board->lock);
+    adb_mutex_lock(&lists->board->lock);
     *err = lists->board->compile_error;
     pthread_mutex_unlock(&lists->board->lock);
 }
@@ -175,15 +154,18 @@ adb_lists_update(adb_lists_t *lists, size_t index, bool force)
 adb_update_t
 adb_lists_progress(const adb_lists_t *lists, size_t index, uint64_t ticket)
 {
-    adb_error_t err;
+    adb_error_t       err;
+    adb_list_status_t status;
+    const adb_slot_t *slot = &lists->board->slots[index];
 
-    if (lists->board->slots[index].done < ticket) {
+    if (slot->done < ticket) {
         return lists->board->stopped ? ADB_UPDATE_FAILED : ADB_UPDATE_PENDING;
     }
 
     adb_lists_compile_error(lists, &err);
+    adb_lists_status(lists, index, &status);
 
-    return *err.text || lists->board->slots[index].deaths >= ADB_SLOT_DEADLY
+    return *err.text || status.failures || slot->deaths >= ADB_SLOT_DEADLY
                ? ADB_UPDATE_FAILED
                : ADB_UPDATE_IN_FORCE;
 }

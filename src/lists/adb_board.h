@@ -7,9 +7,9 @@
 #ifndef ADB_BOARD_H
 #define ADB_BOARD_H
 
+#include "base/adb_thread.h"
 #include "lists/adb_lists.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 
 
@@ -66,16 +66,6 @@ typedef union {
     };
 } adb_row_t;
 
-
-void adb_board_lock(pthread_mutex_t *mutex);
-
-/* Milliseconds on the steady clock, or since the epoch. */
-int64_t adb_lists_clock(clockid_t clock);
-
-/* Logs `list "NAME": ...`, or without a spec the text alone. */
-void adb_lists_log(const adb_lists_t *lists, adb_log_level_t level,
-                   const adb_list_spec_t *spec, const char *fmt, ...)
-    ADB_PRINTF(4, 5);
 
 /* Sets a list's error, or clears it with "". Logs a change. */
 void adb_lists_report(adb_lists_t *lists, size_t index, const char *error);

@@ -217,7 +217,7 @@ adb_edit_apply(adb_edit_t *edit, adb_lists_t *lists, size_t index)
 
     /* A remote source keeps order itself, and may be slow about it. */
     if (adb_list_is_local(&lists->conf.specs[index])) {
-        adb_board_lock(&lists->board->editing);
+        adb_mutex_lock(&lists->board->editing);
         result = adb_edit_try(edit, lists, index);
         pthread_mutex_unlock(&lists->board->editing);
 

@@ -10,11 +10,9 @@
 #include "lists/adb_store.h"
 #include "lists/adb_subscriber.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <malloc.h>
 #include <poll.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
@@ -97,7 +95,7 @@ adb_keeper_read(adb_keeper_t *k, size_t i)
     adb_watch_end(&k->watch);
 
     k->worked = true;
-    k->now = adb_lists_clock(CLOCK_MONOTONIC);
+    k->now = adb_clock_ms(CLOCK_MONOTONIC);
     whole = adb_watch_poll(&k->watch, i, k->now) == ADB_WATCH_SAME;
 
     if (whole) {
@@ -165,7 +163,7 @@ adb_keeper_tell(adb_keeper_t *k, const adb_error_t *compile_error)
 {
     adb_board_t *board = k->lists->board;
 
-    adb_board_lock(&board->lock);
+    adb_mutex_lock(&board->lock);
     board->compile_error = *compile_error;
     pthread_mutex_unlock(&board->lock);
 }
@@ -179,7 +177,7 @@ adb_keeper_compile(adb_keeper_t *k)
     bool        failed = adb_row_compile(k->lists, &k->row, &err) != ADB_OK;
 
     k->worked = true;
-    k->now = adb_lists_clock(CLOCK_MONOTONIC);
+    k->now = adb_clock_ms(CLOCK_MONOTONIC);
     k->compile_at = k->now + (ADB_KEEPER_RECOMPILE << adb_min(k->failures, 8));
     k->failures = failed ? k->failures + 1 : 0;
     k->save_at = adb_max(k->save_at, k->now + ADB_KEEPER_SAVE);
@@ -252,7 +250,7 @@ adb_keeper_round(adb_keeper_t *k)
     bool         renewed = false;
     adb_lists_t *lists = k->lists;
 
-    k->now = adb_lists_clock(CLOCK_MONOTONIC);
+    k->now = adb_clock_ms(CLOCK_MONOTONIC);
 
     for (size_t i = 0; i < lists->conf.count; i++) {
         adb_blob_t *copy = &k->row.copies[i];
@@ -301,7 +299,7 @@ adb_keeper_run(void *keeper)
     struct pollfd events[] = { { lists->bell, POLLIN, 0 },
                                { k->stop, POLLIN, 0 } };
 
-    k->now = adb_lists_clock(CLOCK_MONOTONIC);
+    k->now = adb_clock_ms(CLOCK_MONOTONIC);
 
     for (size_t i = 0; i < lists->conf.count; i++) {
         if (adb_list_is_local(&lists->conf.specs[i])) {
@@ -323,21 +321,10 @@ static adb_status_t
 adb_keeper_spawn(adb_keeper_t *k, const char *name, void *(*run)(void *),
                  void *arg, adb_error_t *err)
 {
-    int        cause;
-    sigset_t   all, before;
-    pthread_t *thread = &k->threads[k->nthreads];
-
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    cause = pthread_create(thread, NULL, run, arg);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-
-    if (cause) {
-        errno = cause;
-        return adb_fail_errno(err, "cannot start a thread");
+    if (adb_thread_start(&k->threads[k->nthreads], name, run, arg, err)) {
+        return ADB_ERROR;
     }
 
-    pthread_setname_np(*thread, name);
     k->nthreads++;
 
     return ADB_OK;
@@ -367,10 +354,10 @@ adb_keeper_hold_back(adb_keeper_t *k, size_t i)
     slot->done = slot->wanted;
 
     if (adb_list_is_local(spec)) {
-        k->kept[i].read_at = adb_lists_clock(CLOCK_MONOTONIC) + delay * 1000;
+        k->kept[i].read_at = adb_clock_ms(CLOCK_MONOTONIC) + delay * 1000;
 
     } else {
-        adb_board_lock(&board->lock);
+        adb_mutex_lock(&board->lock);
         slot->status.failures = slot->deaths;
         slot->status.next_update = time(NULL) + delay;
         pthread_mutex_unlock(&board->lock);

@@ -31,8 +31,7 @@ adb_lists_program(void)
 static adb_status_t
 adb_lists_share(adb_lists_t *lists, adb_error_t *err)
 {
-    void               *board;
-    pthread_mutexattr_t robust;
+    void *board;
 
     if (lists->conf.count) {
         lists->bell = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
@@ -54,12 +53,8 @@ adb_lists_share(adb_lists_t *lists, adb_error_t *err)
 
     lists->board = board;
 
-    pthread_mutexattr_init(&robust);
-    pthread_mutexattr_setpshared(&robust, PTHREAD_PROCESS_SHARED);
-    pthread_mutexattr_setrobust(&robust, PTHREAD_MUTEX_ROBUST);
-    pthread_mutex_init(&lists->board->lock, &robust);
-    pthread_mutex_init(&lists->board->editing, &robust);
-    pthread_mutexattr_destroy(&robust);
+    adb_mutex_share(&lists->board->lock);
+    adb_mutex_share(&lists->board->editing);
 
     return ADB_OK;
 }

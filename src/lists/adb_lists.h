@@ -45,6 +45,7 @@ typedef struct {
     int64_t         checked;     /* when the source last confirmed it, or 0 */
     int64_t         next_update; /* 0 for a local list */
     uint32_t        failures;    /* fetches in a row */
+    bool            shrunk;      /* the last was refused for its few rules */
     bool            updating;
     adb_error_t     error; /* empty when all is well */
 } adb_list_status_t;
@@ -52,7 +53,7 @@ typedef struct {
 typedef enum {
     ADB_UPDATE_PENDING,
     ADB_UPDATE_IN_FORCE,
-    ADB_UPDATE_FAILED /* or the keeper has stopped */
+    ADB_UPDATE_FAILED /* to fetch or compile; or the keeper has stopped */
 } adb_update_t;
 
 /* The start of an image's blob. */
@@ -83,6 +84,11 @@ adb_lists_t *adb_lists_open(const adb_lists_conf_t *conf,
 void adb_lists_close(adb_lists_t *lists);
 
 const adb_lists_conf_t *adb_lists_conf(const adb_lists_t *lists);
+
+/* Logs `list "NAME": ...`, or without a spec the text alone. */
+void adb_lists_log(const adb_lists_t *lists, adb_log_level_t level,
+                   const adb_list_spec_t *spec, const char *fmt, ...)
+    ADB_PRINTF(4, 5);
 
 /* False when no list has this name. */
 bool adb_lists_find(const adb_lists_conf_t *conf, adb_str_t name,

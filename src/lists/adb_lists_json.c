@@ -28,7 +28,7 @@ adb_list_status_json(const adb_lists_t *lists, size_t index, bool in_use,
     /* clang-format off */
     return json_pack(
         "{s:s, s:s, s:o, s:s, s:o, s:b, s:b, s:I, s:I, s:I, s:I, s:I, "
-        "s:o, s:o, s:o, s:b, s:o}",
+        "s:o, s:o, s:o, s:b, s:b, s:o}",
         "name", spec->name,
         "kind", spec->source.kind,
         "source", adb_json_text(adb_cstr(spec->source.label)),
@@ -45,6 +45,7 @@ adb_list_status_json(const adb_lists_t *lists, size_t index, bool in_use,
         "checked", adb_lists_json_time(status.checked),
         "next_update", adb_lists_json_time(status.next_update),
         "updating", status.updating,
+        "shrunk", status.shrunk,
         "error", adb_json_text_or_null(adb_cstr(status.error.text)));
     /* clang-format on */
 }

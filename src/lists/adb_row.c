@@ -61,7 +61,7 @@ adb_row_announce(adb_lists_t *lists, const adb_row_t *row)
 
     board->generation = adb_row_head(row)->generation;
 
-    adb_board_lock(&board->lock);
+    adb_mutex_lock(&board->lock);
 
     for (size_t i = 0; i < lists->conf.count; i++) {
         board->slots[i].status.copy = *adb_copy_head(&row->copies[i]);
@@ -82,7 +82,7 @@ adb_row_publish(adb_lists_t *lists, adb_row_t *row, adb_str_t image,
         .generation = lists->board->generation + 1,
         .key = adb_row_key(lists, row),
         .compiled_at = time(NULL),
-        .compile_ms = adb_lists_clock(CLOCK_MONOTONIC) - started,
+        .compile_ms = adb_clock_ms(CLOCK_MONOTONIC) - started,
     };
 
     adb_str_t parts[] = { adb_str((char *) &head, sizeof(head)), image };
@@ -106,7 +106,7 @@ adb_row_publish(adb_lists_t *lists, adb_row_t *row, adb_str_t image,
 adb_status_t
 adb_row_compile(adb_lists_t *lists, adb_row_t *row, adb_error_t *err)
 {
-    int64_t         started = adb_lists_clock(CLOCK_MONOTONIC);
+    int64_t         started = adb_clock_ms(CLOCK_MONOTONIC);
     adb_buf_t       image = { 0 };
     adb_compiler_t *compiler = adb_compiler_create(err);
     adb_status_t    status = compiler ? ADB_OK : ADB_ERROR;
@@ -156,7 +156,7 @@ bool
 adb_row_restore(adb_lists_t *lists, adb_row_t *row)
 {
     bool         done;
-    int64_t      started = adb_lists_clock(CLOCK_MONOTONIC);
+    int64_t      started = adb_clock_ms(CLOCK_MONOTONIC);
     adb_buf_t    file = { 0 };
     adb_error_t  err;
     adb_image_t *image = NULL;

@@ -10,8 +10,8 @@
 #include <malloc.h>
 #include <poll.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/eventfd.h>
-#include <sys/random.h>
 
 
 #define ADB_SUBSCRIBER_TICK_MS 100
@@ -68,15 +68,9 @@ static int64_t
 adb_subscriber_due(const adb_list_spec_t *spec, const adb_copy_head_t *held,
                    int64_t from, uint32_t failures)
 {
-    uint32_t random;
-
-    if (getrandom(&random, sizeof(random), GRND_NONBLOCK) != sizeof(random)) {
-        random = 0;
-    }
-
     return from
            + adb_subscriber_delay(&spec->source, held->info.expires, failures,
-                                  random);
+                                  arc4random());
 }
 
 
@@ -246,8 +240,8 @@ adb_subscriber_mend(adb_subscriber_t *s, adb_error_t *err)
 
 
 static adb_status_t
-adb_subscriber_vet(const adb_subscriber_t *s, const adb_blob_t *copy,
-                   bool unframed, adb_error_t *err)
+adb_subscriber_vet(adb_subscriber_t *s, const adb_blob_t *copy, bool unframed,
+                   adb_error_t *err)
 {
     adb_blob_t   held;
     adb_status_t status;
@@ -257,7 +251,7 @@ adb_subscriber_vet(const adb_subscriber_t *s, const adb_blob_t *copy,
     }
 
     status = adb_vet(s->lists->conf.specs[s->index].format, &held, copy,
-                     unframed, err);
+                     unframed, &s->shrunk, err);
     adb_blob_close(&held);
 
     return status;
@@ -304,9 +298,10 @@ adb_subscriber_conclude(adb_subscriber_t *s, bool failed, int64_t spare,
     due = adb_subscriber_due(&s->lists->conf.specs[s->index], &s->held, now,
                              failures);
 
-    adb_board_lock(&board->lock);
+    adb_mutex_lock(&board->lock);
 
     status->failures = failures;
+    status->shrunk = s->shrunk;
     status->checked = failed ? status->checked : now;
     status->next_update =
         adb_max(due, failed ? now + adb_min(spare, ADB_REFRESH_DEFAULT) : 0);
@@ -338,6 +333,7 @@ adb_subscriber_fetch(adb_subscriber_t *s, uint64_t ticket)
     const adb_list_spec_t  *spec = &conf->specs[s->index];
     bool force = atomic_exchange(&board->slots[s->index].force, false);
 
+    s->shrunk = false;
     board->slots[s->index].trying = true;
     status = spec->source.fetch(&spec->source, &fetch, &err);
 
@@ -409,7 +405,7 @@ adb_subscriber_take(adb_subscriber_t *s, adb_blob_t *copy)
     uint64_t   ticket;
     adb_blob_t offer;
 
-    adb_board_lock(&s->lists->board->lock);
+    adb_mutex_lock(&s->lists->board->lock);
     ticket = s->ticket;
     offer = s->offer;
     s->offer = (adb_blob_t){ 0 };

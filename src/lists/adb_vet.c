@@ -9,10 +9,8 @@
 #include "input/adb_input.h"
 
 
-#define ADB_VET_SIZEABLE                                                       \
-    100                     /* rules; a shorter list may shrink as it likes    \
-                             */
-#define ADB_VET_MESSAGE 512 /* bytes; an error's text is no longer */
+#define ADB_VET_SIZEABLE 100 /* rules; a shorter list may shrink freely */
+#define ADB_VET_MESSAGE  512 /* bytes; an error's text is no longer */
 
 
 /* "Forbidden." is a valid rule, but a list would name a host or a path. */
@@ -109,7 +107,7 @@ adb_vet_is_terminated(const adb_blob_t *copy)
 
 adb_status_t
 adb_vet(adb_list_format_t format, const adb_blob_t *held,
-        const adb_blob_t *fresh, bool unframed, adb_error_t *err)
+        const adb_blob_t *fresh, bool unframed, bool *shrunk, adb_error_t *err)
 {
     const adb_list_info_t *info = &adb_copy_head(fresh)->info;
     uint32_t               had = adb_copy_head(held)->info.rules;
@@ -134,6 +132,8 @@ adb_vet(adb_list_format_t format, const adb_blob_t *held,
 
     if (had >= ADB_VET_SIZEABLE && has < (unframed ? had - had / 10 : had / 10))
     {
+        *shrunk = true;
+
         return adb_fail(err, "the download has only %u rules, after %u", has,
                         had);
     }

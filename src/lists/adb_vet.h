@@ -11,9 +11,11 @@
 
 /*
  * Fails, saying why, if "fresh" must not replace "held", which is empty before
- * the first download. "unframed" is as the fetch gave it.
+ * the first download. "unframed" is as the fetch gave it. *shrunk is set
+ * when its one fault is that it has lost rules.
  */
 adb_status_t adb_vet(adb_list_format_t format, const adb_blob_t *held,
-                     const adb_blob_t *fresh, bool unframed, adb_error_t *err);
+                     const adb_blob_t *fresh, bool unframed, bool *shrunk,
+                     adb_error_t *err);
 
 #endif /* ADB_VET_H */

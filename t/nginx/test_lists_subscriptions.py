@@ -137,11 +137,14 @@ def test_a_bad_download_never_replaces_the_list(subscribe, origin):
         status = update(server, "sub")
         assert cause in (status["error"] or ""), page
         assert status["rules"] == 201
+        assert status["shrunk"] == cause.startswith("only"), page
     assert blocks(server, "good.test")
     assert (server.dir / "state/lists/sub.list").read_bytes() == saved
 
     origin.pages["/list"] = "||one.test^\n"
-    assert update(server, "sub", force=True)["error"] is None
+    assert update(server, "sub")["shrunk"]
+    status = update(server, "sub", force=True)
+    assert status["error"] is None and not status["shrunk"]
     assert blocks(server, "one.test")
 
 
