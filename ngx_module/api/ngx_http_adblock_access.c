@@ -146,8 +146,13 @@ ngx_http_adblock_api_same_origin(ngx_http_request_t *r)
         return true;
     }
 
+    /* For HTTP/3, nginx makes no Host field of ":authority". */
+
     if (r->headers_in.host) {
         host = ngx_http_adblock_str(r->headers_in.host->value);
+
+    } else if (r->host_end) {
+        host = adb_str((char *) r->host_start, r->host_end - r->host_start);
     }
 
     (void) adb_str_cut(&origin, '/');

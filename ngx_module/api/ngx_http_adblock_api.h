@@ -46,6 +46,7 @@ struct ngx_http_adblock_call_s {
     ngx_http_adblock_api_pt         next;
     ngx_int_t                       result;
     ngx_event_t                     timer;
+    bool                            sent;
 };
 
 typedef enum {
@@ -78,6 +79,13 @@ ngx_str_t ngx_http_adblock_api_arg(ngx_http_adblock_call_t *call,
                                    const char              *name);
 
 /*
+ * Puts those of the named parameters that are given into call->body, as
+ * strings. NULL ends the names. NGX_ERROR when out of memory.
+ */
+ngx_int_t ngx_http_adblock_api_params(ngx_http_adblock_call_t *call,
+                                      const char *const       *names);
+
+/*
  * A number from 0 to max; *value stays if the parameter is absent. Anything
  * else sets a 400 reply and returns false: the handler then returns NGX_OK.
  */
@@ -86,7 +94,7 @@ bool ngx_http_adblock_api_number(ngx_http_adblock_call_t *call,
                                  uint64_t *value);
 
 
-/* These three set the reply, and are safe in a thread. */
+/* The next four are safe in a thread. */
 
 /* Takes over "json". NULL, as from a failed json_pack(), gives a 500. */
 ngx_int_t ngx_http_adblock_api_reply(ngx_http_adblock_call_t *call,
@@ -99,6 +107,9 @@ ngx_int_t ngx_http_adblock_api_reply(ngx_http_adblock_call_t *call,
 ngx_int_t ngx_http_adblock_api_fail(ngx_http_adblock_call_t *call,
                                     ngx_uint_t status, const char *code,
                                     const char *fmt, ...) ADB_PRINTF(4, 5);
+
+/* The usual code of an error with that status. */
+const char *ngx_http_adblock_api_code(ngx_uint_t status);
 
 /*
  * Sends call->text. Further fields come from ngx_http_adblock_add_field(), on

@@ -133,6 +133,8 @@ ngx_http_adblock_api_init(ngx_conf_t *cf)
         return NGX_ERROR;
     }
 
+    ngx_http_adblock_api_errors_init();
+
     return ngx_http_adblock_api_add(cf, ngx_http_adblock_check_routes);
 }
 
@@ -209,11 +211,18 @@ ngx_http_adblock_api_merge_loc_conf(ngx_conf_t *cf, void *parent, void *child)
 
     ngx_conf_merge_ptr_value(conf->readers, prev->readers, NULL);
 
-    /* The router has its own limit, and its own shape of refusal. */
+    clcf = ngx_http_conf_get_module_loc_conf(cf, ngx_http_core_module);
+
+    /* An "if" or a "limit_except" is a location without a name. */
+
+    if (clcf->noname && prev->enabled && clcf->handler == NULL) {
+        conf->enabled = 1;
+        conf->prefix = prev->prefix;
+        clcf->handler = ngx_http_adblock_api_handler;
+    }
 
     if (conf->enabled) {
-        clcf = ngx_http_conf_get_module_loc_conf(cf, ngx_http_core_module);
-        clcf->client_max_body_size = 0;
+        clcf->client_max_body_size = NGX_HTTP_ADBLOCK_BODY_MB << 20;
     }
 
     return NGX_CONF_OK;

@@ -37,19 +37,14 @@ ngx_http_adblock_call_free(void *data)
 ngx_http_adblock_call_t *
 ngx_http_adblock_call_create(ngx_http_request_t *r)
 {
-    ngx_pool_cleanup_t      *cln;
-    ngx_http_adblock_call_t *call;
+    ngx_http_adblock_call_t *call = ngx_http_adblock_pool_add(
+        r->pool, sizeof(ngx_http_adblock_call_t), ngx_http_adblock_call_free);
 
-    cln = ngx_pool_cleanup_add(r->pool, sizeof(ngx_http_adblock_call_t));
-    if (cln == NULL) {
-        return NULL;
+    if (call) {
+        call->request = r;
+        call->status = NGX_HTTP_OK;
+        ngx_http_set_ctx(r, call, ngx_http_adblock_api_module);
     }
-
-    call = cln->data;
-    *call = (ngx_http_adblock_call_t){ .request = r, .status = NGX_HTTP_OK };
-
-    cln->handler = ngx_http_adblock_call_free;
-    ngx_http_set_ctx(r, call, ngx_http_adblock_api_module);
 
     return call;
 }
@@ -82,6 +77,27 @@ ngx_http_adblock_api_arg(ngx_http_adblock_call_t *call, const char *name)
     value.len = to - value.data;
 
     return value;
+}
+
+
+ngx_int_t
+ngx_http_adblock_api_params(ngx_http_adblock_call_t *call,
+                            const char *const       *names)
+{
+    call->body = call->body ? call->body : json_object();
+
+    for (; *names; names++) {
+        ngx_str_t value = ngx_http_adblock_api_arg(call, *names);
+
+        if (value.len
+            && json_object_set_new(call->body, *names,
+                                   adb_json_text(ngx_http_adblock_str(value))))
+        {
+            return NGX_ERROR;
+        }
+    }
+
+    return NGX_OK;
 }
 
 
@@ -198,6 +214,8 @@ ngx_http_adblock_call_send(ngx_http_adblock_call_t *call)
     {
         return NGX_HTTP_INTERNAL_SERVER_ERROR;
     }
+
+    call->sent = true;
 
     return ngx_http_adblock_send(
         r, call->status, call->content_type,

@@ -3,10 +3,6 @@
 #include "api/ngx_http_adblock_router.h"
 
 
-/* Room for an editable list, escaped as JSON. */
-#define NGX_HTTP_ADBLOCK_BODY_MB 32
-
-
 /* Whether a route's path covers "path"; *name gets what "*" stands for. */
 static bool
 ngx_http_adblock_route_covers(const ngx_http_adblock_route_t *route,
@@ -219,30 +215,6 @@ ngx_http_adblock_route(ngx_http_adblock_call_t *call)
 }
 
 
-/* A body must state its length, so that no more than the limit is read. */
-static bool
-ngx_http_adblock_body_fits(ngx_http_adblock_call_t *call)
-{
-    ngx_http_headers_in_t *in = &call->request->headers_in;
-
-    if (in->chunked) {
-        (void) ngx_http_adblock_api_fail(call, NGX_HTTP_LENGTH_REQUIRED,
-                                         "length_required",
-                                         "a body needs a Content-Length");
-        return false;
-    }
-
-    if (in->content_length_n > NGX_HTTP_ADBLOCK_BODY_MB << 20) {
-        (void) ngx_http_adblock_api_fail(
-            call, NGX_HTTP_REQUEST_ENTITY_TOO_LARGE, "too_large",
-            "a body may have at most %d MB", NGX_HTTP_ADBLOCK_BODY_MB);
-        return false;
-    }
-
-    return true;
-}
-
-
 ngx_int_t
 ngx_http_adblock_api_handler(ngx_http_request_t *r)
 {
@@ -268,7 +240,7 @@ ngx_http_adblock_api_handler(ngx_http_request_t *r)
         return rc == NGX_DECLINED ? ngx_http_adblock_add_slash(r) : rc;
     }
 
-    if (call->route == NULL || !ngx_http_adblock_body_fits(call)
+    if (call->route == NULL
         || (call->route->method != NGX_HTTP_GET
             && !ngx_http_adblock_api_may_change(call)))
     {

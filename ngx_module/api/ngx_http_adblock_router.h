@@ -7,6 +7,10 @@
 #include "api/ngx_http_adblock_api.h"
 
 
+/* Room for an editable list, escaped as JSON. */
+#define NGX_HTTP_ADBLOCK_BODY_MB 32
+
+
 typedef struct {
     ngx_array_t         routes; /* of ngx_http_adblock_route_t */
     ngx_thread_pool_t  *threads;
@@ -39,6 +43,9 @@ bool ngx_http_adblock_api_may_change(ngx_http_adblock_call_t *call);
 
 /* Finds auth_basic's check. Call it from postconfiguration. */
 ngx_int_t ngx_http_adblock_api_find_login(ngx_conf_t *cf);
+
+/* Installs the filter for nginx's own errors, likewise. */
+void ngx_http_adblock_api_errors_init(void);
 
 /* A call that the request's pool frees, or NULL when out of memory. */
 ngx_http_adblock_call_t *ngx_http_adblock_call_create(ngx_http_request_t *r);

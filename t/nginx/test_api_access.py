@@ -3,6 +3,9 @@
 Another machine is played by realip, which takes the address from a field.
 """
 
+import contextlib
+import http.client
+import json
 from urllib.parse import urlencode
 
 import pytest
@@ -107,6 +110,70 @@ def test_errors_have_one_shape(proxy):
     huge = {"Content-Length": str(33 << 20)}
     reply = server.status("/api/pauses", "POST", headers=huge)
     assert code(reply) == (413, "too_large")
+
+
+def test_a_body_may_come_in_chunks_up_to_the_limit(proxy):
+    server = proxy()
+
+    def post(padding):
+        body = iter([b'{"minutes": 1', b" " * padding, b"}"])
+        return server.status("/api/pauses", "POST", body=body)
+
+    assert post((32 << 20) - 14).status < 300
+    assert code(post((32 << 20) - 13)) == (413, "too_large")
+
+
+@pytest.mark.parametrize(
+    "directives, status, name",
+    [
+        (LOGIN, 401, "login_required"),
+        ("deny all;", 403, "forbidden"),
+        ("return 429;", 429, "refused"),
+        ("auth_basic x; auth_basic_user_file temp;", 500, "internal"),
+    ],
+)
+def test_nginxs_own_errors_have_that_shape(proxy, directives, status, name):
+    server = proxy(status=directives, files=USERS)
+    connection = http.client.HTTPConnection("127.0.0.1", server.status_port)
+    with contextlib.closing(connection):
+        for method, body in ("HEAD", None), ("POST", "{}"), ("GET", None):
+            connection.request(method, "/api/pauses", body, WRONG)
+            response = connection.getresponse()
+            text = response.read()
+            assert response.status == status
+            assert response.headers["Content-Type"] == "application/json"
+    assert json.loads(text)["error"]["code"] == name
+
+
+def test_an_error_page_still_applies(nginx):
+    server = nginx(
+        """server {
+            listen 127.0.0.1:@STATUS@;
+            error_page 403 /sorry;
+            location / { adblock_status; deny all; }
+            location = /sorry { return 200 sorry; }
+        }"""
+    )
+    assert server.status("/api/summary").text == "sorry"
+
+
+def test_if_and_limit_except_keep_the_routes(nginx):
+    server = nginx(
+        f"""{REALIP} adblock_list local local.txt;
+        server {{
+            listen 127.0.0.1:@STATUS@;
+            location /status/ {{
+                adblock_status; {LAN}
+                if ($arg_quiet) {{ access_log off; }}
+                limit_except GET {{ {LOGIN} }}
+            }}
+        }} access_log off;""",
+        files={"local.txt": "", **USERS},
+    )
+    path, data = "/status/api/pauses", {"minutes": 1}
+    assert server.status(path + "?quiet=1", headers=AFAR).status == 200
+    assert server.status(path, "POST", data, headers=AFAR).status == 401
+    assert server.status(path, "POST", data, headers=AFAR | RIGHT).status < 300
 
 
 def test_the_pages_work_under_any_location(nginx):
