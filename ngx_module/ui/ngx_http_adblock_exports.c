@@ -6,54 +6,36 @@
 
 #include "ui/ngx_http_adblock_ui.h"
 
+#include "fleet/ngx_http_adblock_fleet.h"
 #include "lists/ngx_http_adblock_lists.h"
 #include "report/adb_csv.h"
 #include "report/adb_overview.h"
-#include "stats/ngx_http_adblock_stats.h"
+#include "stats/ngx_http_adblock_stats_module.h"
 
 
-static void
-ngx_http_adblock_export_free(void *json)
-{
-    json_decref(json);
-}
-
-
-/* Hands "json", which may be NULL, to a thread as call->data. */
+/*
+ * Begins the overview with what only the event loop may read, and has a thread
+ * go on. A GET has no body, so the overview takes its place and its lifetime.
+ */
 static ngx_int_t
-ngx_http_adblock_export_defer(ngx_http_adblock_call_t *call, json_t *json,
-                              ngx_http_adblock_api_pt work,
-                              ngx_http_adblock_api_pt next)
+ngx_http_adblock_overview_defer(ngx_http_adblock_call_t *call,
+                                ngx_http_adblock_api_pt  work)
 {
-    ngx_pool_cleanup_t *cln = ngx_pool_cleanup_add(call->request->pool, 0);
+    ngx_int_t redis = ngx_http_adblock_redis_up();
+    json_t   *more = json_pack(
+          "{so so}", "pauses",
+          adb_pauses_json(ngx_http_adblock_pauses(),
+                          ngx_http_adblock_pauses_now()),
+          "redis_up", redis == NGX_DECLINED ? json_null() : json_integer(redis));
 
-    if (cln == NULL || json == NULL) {
-        json_decref(json);
+    ngx_http_adblock_stats_flush();
+    call->body = ngx_http_adblock_lists_report(call->request);
+
+    if (json_object_update_new(call->body, more) != 0) {
         return NGX_ERROR;
     }
 
-    cln->handler = ngx_http_adblock_export_free;
-    cln->data = json;
-    call->data = json;
-
-    return ngx_http_adblock_api_defer(call, work, next);
-}
-
-
-/* The part of the overview that only the event loop may read. */
-static json_t *
-ngx_http_adblock_overview_begin(ngx_http_request_t *r)
-{
-    json_t *overview = ngx_http_adblock_lists_report(r);
-    json_t *pauses = adb_pauses_json(ngx_http_adblock_pauses(),
-                                     ngx_http_adblock_pauses_now());
-
-    if (json_object_set_new(overview, "pauses", pauses) != 0) {
-        json_decref(overview);
-        return NULL;
-    }
-
-    return overview;
+    return ngx_http_adblock_api_defer(call, work, NULL);
 }
 
 
@@ -118,11 +100,11 @@ ngx_http_adblock_overview_add_tops(json_t *overview)
 static ngx_int_t
 ngx_http_adblock_metrics_write(ngx_http_adblock_call_t *call)
 {
-    if (!ngx_http_adblock_overview_add_figures(call->data)) {
+    if (!ngx_http_adblock_overview_add_figures(call->body)) {
         return NGX_ERROR;
     }
 
-    adb_overview_metrics(&call->text, call->data);
+    adb_overview_metrics(&call->text, call->body);
 
     return ngx_http_adblock_api_text(
         call, "text/plain; version=0.0.4; charset=utf-8");
@@ -132,22 +114,21 @@ ngx_http_adblock_metrics_write(ngx_http_adblock_call_t *call)
 ngx_int_t
 ngx_http_adblock_ui_metrics(ngx_http_adblock_call_t *call)
 {
-    return ngx_http_adblock_export_defer(
-        call, ngx_http_adblock_overview_begin(call->request),
-        ngx_http_adblock_metrics_write, NULL);
+    return ngx_http_adblock_overview_defer(call,
+                                           ngx_http_adblock_metrics_write);
 }
 
 
 static ngx_int_t
 ngx_http_adblock_summary_write(ngx_http_adblock_call_t *call)
 {
-    if (!ngx_http_adblock_overview_add_figures(call->data)
-        || !ngx_http_adblock_overview_add_tops(call->data))
+    if (!ngx_http_adblock_overview_add_figures(call->body)
+        || !ngx_http_adblock_overview_add_tops(call->body))
     {
         return NGX_ERROR;
     }
 
-    adb_overview_text(&call->text, call->data);
+    adb_overview_text(&call->text, call->body);
 
     return ngx_http_adblock_api_text(call, "text/plain; charset=utf-8");
 }
@@ -156,9 +137,8 @@ ngx_http_adblock_summary_write(ngx_http_adblock_call_t *call)
 ngx_int_t
 ngx_http_adblock_ui_summary(ngx_http_adblock_call_t *call)
 {
-    return ngx_http_adblock_export_defer(
-        call, ngx_http_adblock_overview_begin(call->request),
-        ngx_http_adblock_summary_write, NULL);
+    return ngx_http_adblock_overview_defer(call,
+                                           ngx_http_adblock_summary_write);
 }
 
 
@@ -177,12 +157,12 @@ ngx_http_adblock_csv_write(ngx_http_adblock_call_t *call)
 
     adb_csv_urls_head(&call->text);
 
-    if (ngx_http_adblock_stats_rows(call->data, ngx_http_adblock_csv_row,
+    if (ngx_http_adblock_stats_rows(call->body, ngx_http_adblock_csv_row,
                                     &call->text, &status, &err)
         != ADB_OK)
     {
-        return ngx_http_adblock_api_fail(call, status, "bad_request", "%s",
-                                         err.text);
+        return ngx_http_adblock_api_fail(
+            call, status, ngx_http_adblock_api_code(status), "%s", err.text);
     }
 
     return ngx_http_adblock_api_text(call, "text/csv; charset=utf-8");
@@ -205,22 +185,16 @@ ngx_http_adblock_csv_attach(ngx_http_adblock_call_t *call)
 ngx_int_t
 ngx_http_adblock_ui_csv(ngx_http_adblock_call_t *call)
 {
-    json_t           *params = json_pack("{s:s}", "limit", "1000000");
-    const char *const names[] = { "search", "prefix", "sort", "order",
-                                  "scope" };
+    call->body = json_pack("{s:s}", "limit", "1000000");
 
-    for (size_t i = 0; i < adb_countof(names); i++) {
-        ngx_str_t value = ngx_http_adblock_api_arg(call, names[i]);
-
-        if (value.len
-            && json_object_set_new(params, names[i],
-                                   adb_json_text(ngx_http_adblock_str(value))))
-        {
-            json_decref(params);
-            return NGX_ERROR;
-        }
+    if (call->body == NULL
+        || ngx_http_adblock_api_params(call, adb_report_params) != NGX_OK)
+    {
+        return NGX_ERROR;
     }
 
-    return ngx_http_adblock_export_defer(
-        call, params, ngx_http_adblock_csv_write, ngx_http_adblock_csv_attach);
+    ngx_http_adblock_stats_flush();
+
+    return ngx_http_adblock_api_defer(call, ngx_http_adblock_csv_write,
+                                      ngx_http_adblock_csv_attach);
 }

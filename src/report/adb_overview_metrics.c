@@ -35,6 +35,8 @@ static const adb_metric_t adb_node_metrics[] = {
     { "transferred_bytes_total", "summary.bytes", ADB_METRIC_NUMBER,
       "Bytes moved by requests and tunnels that have ended." },
     { "pauses", "pauses", ADB_METRIC_LENGTH, "Pauses that are running." },
+    { "redis_up", "redis_up", ADB_METRIC_NUMBER,
+      "Whether this node reaches the Redis of its fleet." },
 
     { "image_generation", "image.generation", ADB_METRIC_NUMBER,
       "Compiles since the last start or reload." },

@@ -178,6 +178,13 @@ adb_overview_text(adb_buf_t *out, const json_t *overview)
     adb_text_health(out, json_object_get(overview, "image"),
                     json_object_get(overview, "zone"));
 
+    if (json_is_integer(json_object_get(overview, "redis_up"))) {
+        adb_buf_printf(out, "redis     %s\n",
+                       adb_text_number(overview, "redis_up")
+                           ? "connected"
+                           : "FAILING: cannot be reached");
+    }
+
     for (size_t i = 0; i < json_array_size(pauses); i++) {
         adb_text_pause(out, json_array_get(pauses, i));
     }

@@ -61,8 +61,24 @@ def test_metrics_pass_promtool_and_hold_the_counts(proxy, origin):
     lines = reply.text.splitlines()
     declared = {line.split()[2] for line in lines if line.startswith("# TYPE")}
     assert declared - {name.split("{")[0] for name in values} == {
-        "adblock_snapshot_saved_timestamp_seconds"
+        "adblock_redis_up",
+        "adblock_snapshot_saved_timestamp_seconds",
     }
+
+
+def test_a_request_is_in_the_metrics_at_once(proxy, origin):
+    server = proxy("||site.test^\n")
+    for count in "123":
+        server.get(origin.url())
+        assert samples(server)["adblock_blocked_total"] == count
+
+
+def test_metrics_and_summary_tell_whether_redis_is_up(fleet, redis):
+    (node,) = fleet(1)
+    assert samples(node)["adblock_redis_up"] == "1"
+    redis.kill()
+    wait_for(lambda: samples(node)["adblock_redis_up"] == "0")
+    assert "\nredis     FAILING" in node.status("/summary.txt").text
 
 
 def test_traffic_adds_no_series_to_the_metrics(proxy, origin):
@@ -91,6 +107,12 @@ def test_the_csv_holds_the_rows_of_the_api(proxy, origin):
         (origin.url("/items/*"), "3", "0"),
         (origin.url("/=1,2'", "ads.test"), "1", "1"),
     ]
+
+    page = server.status("/api/urls.csv?offset=1&limit=1").text.splitlines()
+    assert page[1:] == reply.text.splitlines()[2:]
+
+    missing = server.status("/api/urls.csv?prefix=http://nowhere.test")
+    assert missing.json()["error"]["code"] == "not_found"
 
     refusal = server.status("/api/urls.csv?sort=nonsense")
     assert refusal.status == 400
