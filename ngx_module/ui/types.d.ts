@@ -133,6 +133,7 @@ interface List {
     checked: number | null;
     next_update: number | null;
     updating: boolean;
+    shrunk: boolean;
     error: string | null;
 }
 

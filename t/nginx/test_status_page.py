@@ -1,11 +1,13 @@
 """The status page in Chromium, through the jobs that people come to do."""
 
+import contextlib
 import ssl
 import urllib.parse
 
 import pytest
 from harness import tls, wait_for
 from harness.browser import chromium
+from harness.fleet import PREFIX
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.common.by import By
 
@@ -23,7 +25,13 @@ class Page:
         self.driver.get(f"http://127.0.0.1:{server.status_port}/#/{view}")
 
     def go(self, view):
-        self.script("location.hash = arguments[0]", "#/" + view)
+        """Returns once the former view has gone."""
+        self.driver.execute_async_script(
+            "const [hash, done] = arguments;"
+            "addEventListener('hashchange', () => done(), {once: true});"
+            "location.hash === hash ? done() : location.hash = hash",
+            "#/" + view,
+        )
 
     def texts(self, selector):
         return self.script(
@@ -69,13 +77,24 @@ class Page:
             self.keys(Keys.TAB)
         pytest.fail(f"the keyboard does not reach {name!r}")
 
+    @contextlib.contextmanager
+    def sending(self, headers):
+        """Every request has these fields meanwhile."""
+        command = self.driver.execute_cdp_cmd
+        command("Network.enable", {})
+        command("Network.setExtraHTTPHeaders", {"headers": headers})
+        try:
+            yield
+        finally:
+            command("Network.setExtraHTTPHeaders", {"headers": {}})
+
     def emulate(self, command, **parameters):
         self.driver.execute_cdp_cmd(f"Emulation.{command}", parameters)
 
 
 @pytest.fixture(scope="module")
 def driver():
-    with chromium() as started:
+    with chromium(arguments=["--ignore-certificate-errors"]) as started:
         yield started
 
 
@@ -130,6 +149,20 @@ def test_a_block_by_the_query_is_not_explained_away(proxy, origin, page):
     page.click("Allow site.test")
     page.shows("site.test is now allowed", "#toast")
     assert server.get(origin.url("/a?track=1")).status == 200
+
+
+def test_an_https_url_is_also_judged_as_its_tunnel(proxy, page):
+    server = proxy("||ads.test^\n@@||ads.test^*/ok\n||site.test/ad\n")
+    page.open(server, "why?url=site.test/ad")
+    page.shows("Blocked", ".verdict h2")
+    page.shows("only a tunnel to site.test, which it allows.")
+
+    page.go("why?url=https://ads.test:8443/ok")
+    page.shows("Allowed", ".verdict h2")
+    page.shows("which it blocks by ||ads.test^.")
+    page.click("See the tunnel")
+    page.shows("Blocked", ".verdict h2")
+    assert page.control("url").get_attribute("value") == "ads.test:8443"
 
 
 def test_one_click_blocks_a_host_and_can_be_undone(proxy, origin, page):
@@ -246,6 +279,20 @@ def test_a_failing_list_is_shown_and_updated_with_a_click(proxy, origin, page):
     page.shows("2 ||a.test^$nonsense unknown option", "tbody tr")
 
 
+def test_a_list_that_has_shrunk_is_accepted_by_hand(proxy, origin, page):
+    origin.pages["/ads.txt"] = "".join(f"||a{n}.test^\n" for n in range(200))
+    source = origin.url("/ads.txt", "127.0.0.1")
+    server = proxy(http=f"adblock_list ads {source};", lists="ads")
+    page.open(server, "list?name=ads")
+    page.shows("Rules in force 200")
+
+    origin.pages["/ads.txt"] = "||one.test^\n||two.test^\n"
+    page.click("Update ads now")
+    page.click("Accept it anyway")
+    page.shows("Rules in force 2 ")
+    wait_for(lambda: page.texts("main .notice") == [])
+
+
 def test_a_host_that_refuses_the_certificate_is_exempted(proxy, origins, page):
     authority = tls.Certificate()
     pinned = tls.trusting(authority.pem)
@@ -280,6 +327,14 @@ def test_the_fleet_is_summed_edited_and_watched(fleet, redis, origin, page):
     wait_for(lambda: there.get(origin.url("/", "ads.test")).status == 200)
     page.click("Health")
     wait_for(lambda: page.texts("td.fit") == ["shared v2"] * 2)
+
+    (gone,) = [n for n in there.api("/api/fleet")["nodes"] if n["self"]]
+    there.stop()
+    redis("EXPIRE", f"{PREFIX}node:{gone['id']}", 3600)  # as if long silent
+    page.click(f"Forget {gone['name']}")
+    page.click("Forget")
+    wait_for(lambda: page.texts("td.fit") == ["shared v2"])
+
     redis.kill()
     page.shows("Redis cannot be reached")
 
@@ -336,6 +391,25 @@ def test_the_overview_goes_from_advice_to_figures(proxy, origin, page):
     counted(server, 0)
 
 
+def test_a_mostly_blocked_host_is_offered_to_be_allowed(proxy, origin, page):
+    server = proxy("/ad.js\n")
+    for path in "/ad.js", "/ad.js", "/":
+        server.get(origin.url(path))
+    counted(server, 3)
+    page.open(server)
+    page.shows("site.test 3 100% Allow", "[data-key=Hosts]")
+
+
+def test_each_view_says_when_nothing_is_kept(proxy, page):
+    page.open(proxy(http="adblock_stats off;"))
+    for view in "overview", "recent", "urls":
+        page.go(view)
+        page.shows("“adblock_stats off”", "main")
+
+    page.open(proxy(http="adblock_stats recent=off;"), "recent")
+    page.shows("adblock_stats has recent=off", "main")
+
+
 def test_requests_are_live_and_filtered(proxy, origin, page):
     server = proxy("||ads.test^\n")
     page.open(server, "recent")
@@ -383,10 +457,12 @@ def test_hostile_text_stays_text_and_fits_a_phone(proxy, origin, page):
     for view, text in (
         ("overview", MARKUP + "w"),
         ("recent", "'&amp/w"),
+        ("recent?verdict=block", rule),
         ("urls?mode=urls&search=amp", "'&amp/"),
         (f"urls?prefix=http://{quoted}", "<img"),
         (f"why?url=a.test/{quoted}&type=script", rule),
-        ("lists", MARKUP),
+        ("lists", f"{MARKUP} · "),
+        ("lists?", "1 rule, 1 skipped · updated"),
         ("list?name=local", f"||a.test^$x={MARKUP}"),
         (f"list?name={quoted}", "no such list"),
         ("health", "Statistics zone"),
@@ -400,30 +476,44 @@ def test_hostile_text_stays_text_and_fits_a_phone(proxy, origin, page):
         ), view
 
 
-def test_the_page_works_under_a_prefix_and_a_login(nginx, page):
+def test_the_page_works_over_http2_under_a_prefix_and_a_login(nginx, page):
+    certificate = tls.Certificate("127.0.0.1")
     server = nginx(
         """
         adblock_list local local.txt editable;
         server {
-            listen 127.0.0.1:@STATUS@;
+            listen 127.0.0.1:@STATUS@ ssl http2;
+            ssl_certificate site.pem;
+            ssl_certificate_key site.pem;
             location /site/ { adblock local; }
             location /tools/ads {
                 adblock_status;
+                adblock_status_from 192.0.2.0/24;
+                set_real_ip_from 127.0.0.1;
+                real_ip_header X-From;
                 auth_basic ads;
                 auth_basic_user_file users;
             }
         }
         """,
-        files={"local.txt": "", "users": "me:{PLAIN}secret\n"},
+        files={
+            "local.txt": "",
+            "users": "me:{PLAIN}secret\n",
+            "site.pem": certificate.pem + certificate.key_pem,
+        },
     )
-    page.driver.get(
-        f"http://me:secret@127.0.0.1:{server.status_port}/tools/ads"
-    )
-    page.shows("No server here is a proxy")
-    page.go("why")
-    page.control("url").send_keys("ads.test", Keys.ENTER)
-    page.click("Block ads.test")
-    page.shows("ads.test is now blocked", "#toast")
+    with page.sending({"X-From": "192.0.2.7"}):
+        page.driver.get(
+            f"https://me:secret@127.0.0.1:{server.status_port}/tools/ads"
+        )
+        page.shows("No server here is a proxy")
+        assert "h2" == page.script(
+            "return performance.getEntries()[0].nextHopProtocol"
+        )
+        page.go("why")
+        page.control("url").send_keys("ads.test", Keys.ENTER)
+        page.click("Block ads.test")
+        page.shows("ads.test is now blocked", "#toast")
 
 
 def test_the_theme_follows_the_system_until_it_is_switched(proxy, page):

@@ -1,7 +1,31 @@
-/* How to point a browser at the proxy. */
+/* How to point a browser at the proxy, and why a view has no traffic. */
 
+import {get} from "./api.js";
 import {h} from "./dom.js";
-import {card, empty} from "./widgets.js";
+import {card, empty, notice} from "./widgets.js";
+
+const NOT_COUNTING = "Nothing is counted: nginx.conf has “adblock_stats off”.";
+
+/** What the overview shows in place of traffic. */
+export async function idleCard() {
+    const [zone, proxy] = await Promise.all([get("zone"), get("proxy")]);
+
+    return zone.counting
+        ? connectCard("No requests yet. Point a browser at the proxy",
+            proxy.listeners)
+        : notice("", NOT_COUNTING);
+}
+
+/**
+ * What a table of traffic shows in place of rows.
+ *
+ * @param {import("./dom.js").Child[]} reason as long as requests are counted
+ */
+export async function noRows(...reason) {
+    const {counting} = await get("zone");
+
+    return counting ? empty(...reason) : empty(NOT_COUNTING);
+}
 
 /**
  * @param {string} title
@@ -43,10 +67,12 @@ function origin(listener) {
 function ways(listener) {
     const url = origin(listener);
     const login = listener.auth ? " -U USER" : "";
+    const whose = /^(127\.|::1$)/.test(listener.address)
+        ? "a browser on the proxy's own machine" : "a browser or a phone";
 
     return h("dl", {class: "ways inset"},
-        !listener.tls && way("In a browser's or a phone's proxy settings, "
-            + "for both HTTP and HTTPS", `${host(listener)}:${listener.port}`),
+        !listener.tls && way(`As the HTTP and HTTPS proxy of ${whose}`,
+            `${host(listener)}:${listener.port}`),
         way("Or as the address for automatic configuration",
             url + listener.pac),
         way("To try it in Chromium", `chromium --proxy-server=${url}`),

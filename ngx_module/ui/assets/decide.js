@@ -34,6 +34,20 @@ export function decideButton(verdict, host, question = {url: `${host}:443`},
 }
 
 /**
+ * The question about the tunnel that an encrypted URL goes through.
+ *
+ * @param {string} url normalised
+ * @param {string} host
+ * @param {string} [lists]
+ * @returns {Question}
+ */
+export function tunnelTo(url, host, lists) {
+    const [, port = 443] = /:(\d+)$/.exec(url.split("/")[2]) || [];
+
+    return {url: `${host}:${port}`, lists};
+}
+
+/**
  * The strongest rules on a host: the one that is written, and its usual kin.
  *
  * @param {Verdict} verdict

@@ -43,7 +43,7 @@ export class Editor {
         this.skipped = [];
         /** @type {string[]} */
         this.lines = [];
-        this.generation = 0;
+        this.edition = "";
 
         this.area = h("textarea", {
             "aria-label": `Rules of ${name}`,
@@ -72,17 +72,17 @@ export class Editor {
     }
 
     /**
-     * Keeps up with the file, which may have changed if the generation has.
+     * Keeps up with the file, which may have changed if the edition has.
      *
-     * @param {number} generation
+     * @param {string} edition of the compiled rules
      * @param {BadLine[]} skipped
      */
-    async follow(generation, skipped) {
+    async follow(edition, skipped) {
         this.skipped = skipped;
 
-        if (generation !== this.generation) {
+        if (edition !== this.edition) {
             await this.reload();
-            this.generation = generation;
+            this.edition = edition;
         }
 
         this.drawLines();

@@ -39,11 +39,13 @@ export function list({name, line}) {
     const rest = h("div", {class: "stack"});
     /** @type {Editor | null} */
     let editor = null;
-    let skipped = {total: 0, lines: [], generation: 0};
+    let skipped = {total: 0, lines: [], edition: ""};
 
     async function draw() {
         /** @type {Lists} */
-        const {lists, image: {generation}} = await get("lists");
+        const {lists, image} = await get("lists");
+        // The generation alone starts again at each reload.
+        const edition = `${image.compiled_at} ${image.generation}`;
         const shown = lists.find((each) => each.name === name);
 
         if (!shown) {
@@ -51,8 +53,8 @@ export function list({name, line}) {
             return;
         }
 
-        if (skipped.generation !== generation) {
-            skipped = {...await get(`lists/${name}/skipped`), generation};
+        if (skipped.edition !== edition) {
+            skipped = {...await get(`lists/${name}/skipped`), edition};
         }
 
         const {rules} = await get("hits", {list: name, limit: 10});
@@ -71,7 +73,7 @@ export function list({name, line}) {
         }
 
         if (editor) {
-            await editor.follow(generation, skipped.lines);
+            await editor.follow(edition, skipped.lines);
         }
     }
 
@@ -84,11 +86,11 @@ export function list({name, line}) {
 }
 
 /** @param {List} shown */
-function failure({name, error}) {
+function failure({name, error, shrunk}) {
     const force = () => startUpdate(`lists/${name}/update`, {force: true});
 
     return error && notice("bad", sentence(error),
-        error.includes("has only") && button("Accept it anyway", force));
+        shrunk && button("Accept it anyway", force));
 }
 
 /** @param {List} shown */

@@ -71,8 +71,10 @@ function identity(list) {
             !list.in_use && badge("warn", "not in use"),
             list.error && badge("bad", "failing")),
         clip([list.title, list.source].filter(Boolean).join(" · "), "small"),
-        h("small", {class: "narrow"}, `${counted(list.rules, "rule")} · `,
-            moment(list.updated)),
+        h("small", {class: "unless-wide"},
+            h("span", {class: "unless-roomy"}, counted(list.rules, "rule"),
+                list.skipped > 0 && `, ${count(list.skipped)} skipped`, " · "),
+            "updated ", moment(list.updated)),
         list.error && h("small", {class: "bad toned"}, sentence(list.error)),
     ];
 }

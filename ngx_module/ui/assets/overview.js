@@ -2,7 +2,7 @@
 
 import {get} from "./api.js";
 import {TrafficChart} from "./charts.js";
-import {connectCard} from "./connect.js";
+import {idleCard} from "./connect.js";
 import {decideButton} from "./decide.js";
 import {h, update} from "./dom.js";
 import {loadFleet, redisTrouble, scope} from "./fleet.js";
@@ -65,7 +65,7 @@ export function overview(params) {
         const idle = summary.requests === 0;
 
         update(head, alerts(summary, lists, interception, fleet),
-            idle && await whyIdle(),
+            idle && await idleCard(),
             tiles(params.window, summary, series, lists));
 
         traffic.hidden = idle;
@@ -85,15 +85,6 @@ export function overview(params) {
         scoped: true,
         destroy: () => chart.destroy(),
     };
-}
-
-async function whyIdle() {
-    const [zone, proxy] = await Promise.all([get("zone"), get("proxy")]);
-
-    return zone.counting
-        ? connectCard("No requests yet. Point a browser at the proxy",
-            proxy.listeners)
-        : notice("", "Nothing is counted: nginx.conf has “adblock_stats off”.");
 }
 
 /**
@@ -229,6 +220,8 @@ function action(name, host, all) {
         return null;
     }
 
-    return decideButton(seen("blocked_hosts") >= seen(name) ? "allow" : "block",
-        host);
+    // The lists are read moments apart, so their counts need not be equal.
+    const mostlyBlocked = 2 * seen("blocked_hosts") > seen(name);
+
+    return decideButton(mostlyBlocked ? "allow" : "block", host);
 }

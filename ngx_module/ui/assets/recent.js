@@ -4,7 +4,8 @@
  */
 
 import {get} from "./api.js";
-import {decideButton} from "./decide.js";
+import {noRows} from "./connect.js";
+import {decideButton, tunnelTo} from "./decide.js";
 import {h, icon, update} from "./dom.js";
 import {clock, count, date} from "./format.js";
 import {refresh, setting} from "./poll.js";
@@ -73,7 +74,8 @@ export function recent(params) {
         const reply = await get("recent", {...params, limit});
         const filtered = Object.values(params).some(Boolean);
 
-        update(list, body(reply, filtered), reply.requests.length === limit
+        update(list, await body(reply, filtered),
+            reply.requests.length === limit
             && empty(button("Show older requests", more)));
         held();
     }
@@ -103,13 +105,13 @@ function filters(params) {
  */
 function body({enabled, capacity, requests}, filtered) {
     if (!enabled) {
-        return empty("Recent requests are not kept: ",
+        return noRows("Recent requests are not kept: ",
             h("code", {}, "adblock_stats"), " has ",
             h("code", {}, "recent=off"), ".");
     }
 
     if (requests.length === 0) {
-        return empty(filtered
+        return noRows(filtered
             ? `None of the last ${count(capacity)} requests matches.`
             : "No requests yet.");
     }
@@ -137,10 +139,12 @@ function target(request) {
         h("span", {class: "clip", title: url}, h("b", {}, host),
             h("span", {class: "muted"}, rest.replace(/\/$/, ""))),
         h("small", {class: "clip"},
-            h("span", {class: "narrow"},
+            h("span", {class: "unless-roomy"},
                 `${request.user || request.client} · `),
             url.startsWith("https:") && icon("lock"),
             notes.filter(Boolean).join(" · ")),
+        request.rule && h("div", {class: "unless-wide"},
+            clip(request.rule, "code")),
     ];
 }
 
@@ -181,11 +185,6 @@ function actions(request) {
  * @returns {Question}
  */
 function question({url, host, tunnel, page, type, method, lists}) {
-    if (tunnel) {
-        const [, port = 443] = /:(\d+)\/?$/.exec(url) || [];
-
-        return {url: `${host}:${port}`, lists: lists.join()};
-    }
-
-    return {url, page, type, method, lists: lists.join()};
+    return tunnel ? tunnelTo(url, host, lists.join())
+        : {url, page, type, method, lists: lists.join()};
 }

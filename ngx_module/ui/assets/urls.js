@@ -1,6 +1,7 @@
 /* URLs: the templates as a tree, as one list, or as hot prefixes. */
 
 import {get, search} from "./api.js";
+import {noRows} from "./connect.js";
 import {h, update} from "./dom.js";
 import {loadFleet, scope} from "./fleet.js";
 import {count, counted, share, size} from "./format.js";
@@ -8,7 +9,7 @@ import {refresh, setting} from "./poll.js";
 import {link} from "./route.js";
 import {Tree, trail} from "./tree.js";
 import {
-    bar, button, empty, filter, moment, segments, table, unseen,
+    bar, button, filter, moment, segments, table, unseen,
 } from "./widgets.js";
 
 /** @typedef {import("./tree.js").Row} Row */
@@ -50,7 +51,8 @@ export function urls(params) {
             trail(mode === "hot" ? "" : prefix), h("small", {}, note)),
         rows.length > 0
             ? table(columns(params, rows), rows, (row) => row.key)
-            : empty(params.search ? "Nothing matches." : "No requests yet."));
+            : await noRows(params.search || prefix ? "Nothing matches."
+                : "No requests yet."));
     }
 
     return {

@@ -1,7 +1,7 @@
 /* Why?: every rule that matches a URL, and the one that wins. */
 
 import {ApiError, get} from "./api.js";
-import {decideButton} from "./decide.js";
+import {decideButton, tunnelTo} from "./decide.js";
 import {h, update} from "./dom.js";
 import {count, counted, sentence} from "./format.js";
 import {refresh} from "./poll.js";
@@ -59,7 +59,7 @@ export function why(params) {
             const reply = await get("check", question);
 
             update(result, lostBlock(blocker, reply, question),
-                answer(reply, question));
+                await asTunnel(reply, question), answer(reply, question));
         } catch (error) {
             if (!(error instanceof ApiError) || error.status === 0) {
                 throw error;
@@ -144,6 +144,30 @@ function lostBlock(blocker, {verdict, rule, matches, request}, question) {
             h("code", {}, blocker), ". That rule matched its query, which is "
             + "not kept, or has since been removed. Paste the whole URL to "
             + "see."), decideButton("allow", request.host, question, true));
+}
+
+/**
+ * Of an encrypted URL a proxy may see only the host, and judge that otherwise.
+ *
+ * @param {Explanation} reply
+ * @param {Question} question
+ */
+async function asTunnel({verdict, request}, {lists}) {
+    if (request.tunnel || !/^(https|wss):/.test(request.url)) {
+        return null;
+    }
+
+    const question = tunnelTo(request.url, request.host, lists);
+    /** @type {Explanation} */
+    const tunnel = await get("check", question);
+    const blocked = tunnel.verdict === "block";
+
+    return tunnel.verdict !== verdict && notice("warn", h("span", {},
+        "Unless the proxy filters inside HTTPS, it sees only a tunnel to "
+        + `${request.host}, which it ${blocked ? "blocks by " : "allows"}`,
+        blocked && h("code", {}, tunnel.rule), "."),
+    h("a", {class: "button small", href: link("why", question)},
+        "See the tunnel"));
 }
 
 /**
