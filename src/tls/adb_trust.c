@@ -78,7 +78,11 @@ adb_trust_open(SSL_CTX *ctx, const char *path, adb_error_t *err)
 
     SSL_CTX_set_verify(ctx, SSL_VERIFY_PEER, NULL);
     SSL_CTX_set_min_proto_version(ctx, TLS1_2_VERSION);
-    SSL_CTX_set_security_level(ctx, 2);
+    SSL_CTX_set_security_level(ctx, ADB_SECURITY_LEVEL);
+
+    /* An authority that is named is trusted, whether it is a root or not. */
+    X509_VERIFY_PARAM_set_flags(SSL_CTX_get0_param(ctx),
+                                X509_V_FLAG_PARTIAL_CHAIN);
 
     /* As browsers do: the common name and "w*.example.com" name nothing. */
     X509_VERIFY_PARAM_set_hostflags(SSL_CTX_get0_param(ctx),

@@ -13,6 +13,9 @@
 
 #define ADB_DAY ((time_t) 24 * 60 * 60)
 
+/* OpenSSL's level for 112 bits of strength, which browsers ask for. */
+#define ADB_SECURITY_LEVEL 2
+
 
 typedef struct {
     int         nid;
