@@ -43,7 +43,6 @@ server {{
     adblock easylist easyprivacy;
     adblock_hosts hosts;
     adblock_allow_to 127.0.0.1;
-    keepalive_requests 1000000;  # curl 7.88 trips over a GOAWAY
     %s
 }}
 """

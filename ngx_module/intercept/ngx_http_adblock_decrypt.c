@@ -10,12 +10,21 @@
 #include "intercept/ngx_http_adblock_intercept_module.h"
 
 
+/* Browsers keep a connection that they may yet use for longer than this. */
+#define NGX_HTTP_ADBLOCK_HANG_UP 3000 /* milliseconds */
+
+
 /* Lives in the connection's pool. */
 typedef struct {
-    ngx_http_core_srv_conf_t *server;
-    adb_url_t                 url;      /* only its host and authority */
-    const char               *alert;    /* the client's, or NULL */
-    bool                      answered; /* our certificate has been sent */
+    ngx_http_adblock_intercept_main_conf_t *conf;
+    ngx_http_core_srv_conf_t               *server;
+    ngx_http_adblock_order_t                order;
+    adb_url_t   url;      /* only its host and authority */
+    BIO        *hello;    /* until the handshake starts */
+    const char *alert;    /* the client's, or NULL */
+    bool        answered; /* our certificate has been sent */
+    bool        unused;   /* past the handshake, and no request */
+    ngx_msec_t  since;    /* the handshake */
 
     /* nginx reads the one for the connection's family. */
     union {
@@ -27,26 +36,38 @@ typedef struct {
 } ngx_http_adblock_decrypted_t;
 
 
-/* Marks the pool cleanup that holds the state. */
+/* Runs as the connection is closed, and marks the state among its cleanups. */
 static void
-ngx_http_adblock_decrypted_holder(void *data)
+ngx_http_adblock_decrypted_cleanup(void *data)
 {
-}
+    ngx_http_adblock_decrypted_t *d = data;
+    ngx_connection_t             *c = d->order.connection;
 
+    BIO_free(d->hello);
 
-static ngx_http_adblock_decrypted_t *
-ngx_http_adblock_decrypted_find(ngx_connection_t *c)
-{
-    return ngx_http_adblock_pool_find(c->pool,
-                                      ngx_http_adblock_decrypted_holder);
+    if (d->unused && d->answered && !c->read->timedout && !c->close
+        && !ngx_exiting
+        && ngx_current_msec - d->since < NGX_HTTP_ADBLOCK_HANG_UP)
+    {
+        ngx_http_adblock_refusal_note(d->conf, c, d->url.host, NULL);
+    }
 }
 
 
 const adb_url_t *
-ngx_http_adblock_decrypted(ngx_connection_t *c)
+ngx_http_adblock_decrypted(ngx_http_request_t *r)
 {
-    ngx_http_adblock_decrypted_t *d =
-        c->ssl ? ngx_http_adblock_decrypted_find(c) : NULL;
+    ngx_connection_t             *c = r->connection;
+    ngx_http_adblock_decrypted_t *d;
+
+    d = c->ssl ? ngx_http_adblock_pool_find(c->pool,
+                                            ngx_http_adblock_decrypted_cleanup)
+               : NULL;
+
+    if (d && d->unused) {
+        d->unused = false;
+        ngx_http_adblock_acceptance_note(d->conf, c, d->url.host);
+    }
 
     return d ? &d->url : NULL;
 }
@@ -98,15 +119,16 @@ ngx_http_adblock_handshake_done(ngx_connection_t *c)
 
     if (c->ssl->handshaked && !c->close) {
         SSL_set_info_callback(c->ssl->connection, NULL);
+        d->unused = true;
+        d->since = ngx_current_msec;
         ngx_http_adblock_decrypt_serve(c, d);
         return;
     }
 
     if (d->answered && !c->read->timedout && !c->close) {
-        ngx_http_adblock_refusal_note(
-            ngx_http_get_module_main_conf(d->server->ctx,
-                                          ngx_http_adblock_intercept_module),
-            c, d->url.host, d->alert ? d->alert : "closed the connection");
+        ngx_http_adblock_refusal_note(d->conf, c, d->url.host,
+                                      d->alert ? d->alert
+                                               : "closed the connection");
     }
 
     ngx_http_close_connection(c);
@@ -180,55 +202,75 @@ ngx_http_adblock_handshake_start(ngx_connection_t *c, BIO *hello)
 }
 
 
-static ngx_int_t
-ngx_http_adblock_handshake(ngx_connection_t *c, ngx_http_adblock_decrypted_t *d,
-                           BIO *hello)
+static void
+ngx_http_adblock_handshake(ngx_connection_t *c, X509 *cert)
 {
-    ngx_http_adblock_intercept_main_conf_t *imcf;
-    ngx_http_adblock_intercept_srv_conf_t  *iscf;
-    adb_error_t                             err;
+    ngx_http_adblock_decrypted_t *d = c->data;
+    adb_error_t                   err;
+    ngx_int_t                     rc = NGX_ERROR;
+    bool                          unread = c->read->ready;
 
-    imcf = ngx_http_get_module_main_conf(d->server->ctx,
-                                         ngx_http_adblock_intercept_module);
-    iscf = ngx_http_get_module_srv_conf(d->server->ctx,
-                                        ngx_http_adblock_intercept_module);
+    if (cert && ngx_http_adblock_decrypt_wrap(c, &d->conf->ssl) == NGX_OK) {
+        if (adb_authority_present(d->order.authority, c->ssl->connection, cert,
+                                  &err)
+            == ADB_OK)
+        {
+            rc = ngx_http_adblock_handshake_start(c, d->hello);
 
-    if (ngx_http_adblock_decrypt_wrap(c, &imcf->ssl) != NGX_OK) {
-        return NGX_ERROR;
+        } else {
+            ngx_log_error(NGX_LOG_ERR, c->log, 0, "%s", err.text);
+        }
     }
 
-    if (adb_authority_present(iscf->authority, c->ssl->connection, d->url.host,
-                              ngx_time(), &err)
-        != ADB_OK)
-    {
-        ngx_log_error(NGX_LOG_ERR, c->log, 0, "%s", err.text);
-        return NGX_ERROR;
+    /* No handshake ends without the client's answer to ours. */
+    if (rc != NGX_AGAIN) {
+        ngx_http_close_connection(c);
+        return;
     }
 
-    return ngx_http_adblock_handshake_start(c, hello);
+    BIO_free(d->hello);
+    d->hello = NULL;
+
+    c->ssl->handler = ngx_http_adblock_handshake_done;
+
+    if (unread) {
+        ngx_post_event(c->read, &ngx_posted_events);
+    }
 }
 
 
 static ngx_http_adblock_decrypted_t *
 ngx_http_adblock_decrypted_create(ngx_http_request_t *r)
 {
-    const adb_url_t              *url = &ngx_http_adblock_ctx(r)->request.url;
-    ngx_pool_t                   *pool = r->connection->pool;
-    ngx_http_adblock_decrypted_t *d;
-    ngx_str_t authority = ngx_http_adblock_copy(pool, url->authority);
+    ngx_http_adblock_intercept_srv_conf_t *iscf;
+    ngx_http_adblock_decrypted_t          *d;
+    const adb_url_t  *url = &ngx_http_adblock_ctx(r)->request.url;
+    ngx_connection_t *c = r->connection;
+    ngx_str_t authority = ngx_http_adblock_copy(c->pool, url->authority);
+    int       len = (int) ngx_buf_size(r->header_in);
 
-    d = ngx_http_adblock_pool_add(pool, sizeof(*d),
-                                  ngx_http_adblock_decrypted_holder);
-
-    if (d == NULL || authority.data == NULL) {
+    if (authority.data == NULL) {
         return NULL;
     }
 
+    d = ngx_http_adblock_pool_add(c->pool, sizeof(*d),
+                                  ngx_http_adblock_decrypted_cleanup);
+    if (d == NULL) {
+        return NULL;
+    }
+
+    iscf = ngx_http_get_module_srv_conf(r, ngx_http_adblock_intercept_module);
+
+    d->conf =
+        ngx_http_get_module_main_conf(r, ngx_http_adblock_intercept_module);
     d->server = ngx_http_get_module_srv_conf(r, ngx_http_core_module);
     d->url.authority = ngx_http_adblock_str(authority);
     d->url.host = adb_str_head(d->url.authority, url->host.len);
+    d->order = (ngx_http_adblock_order_t){ c, iscf->authority, d->url.host,
+                                           ngx_http_adblock_handshake };
+    d->hello = BIO_new(BIO_s_mem());
 
-    return d;
+    return BIO_write(d->hello, r->header_in->pos, len) == len ? d : NULL;
 }
 
 
@@ -267,37 +309,18 @@ ngx_http_adblock_decrypt(ngx_http_request_t *r)
 {
     ngx_connection_t             *c = r->connection;
     ngx_http_adblock_decrypted_t *d = ngx_http_adblock_decrypted_create(r);
-    BIO                          *hello = BIO_new(BIO_s_mem());
-    ngx_int_t                     rc = NGX_ERROR;
-    bool                          unread = c->read->ready, copied;
-
-    copied =
-        hello
-        && BIO_write(hello, r->header_in->pos, (int) ngx_buf_size(r->header_in))
-               > 0;
 
     ngx_http_adblock_connect_free(r);
 
-    c->data = d;
-
-    if (d && copied) {
-        rc = ngx_http_adblock_handshake(c, d, hello);
-    }
-
-    BIO_free(hello);
-
-    /* No handshake ends without the client's answer to ours. */
-    if (rc != NGX_AGAIN) {
+    if (d == NULL) {
         ngx_http_close_connection(c);
         return;
     }
 
-    c->ssl->handler = ngx_http_adblock_handshake_done;
+    c->data = d;
     ngx_add_timer(c->read, d->server->client_header_timeout);
 
-    if (unread) {
-        ngx_post_event(c->read, &ngx_posted_events);
-    }
+    ngx_http_adblock_issue(d->conf->threads, &d->order);
 }
 
 

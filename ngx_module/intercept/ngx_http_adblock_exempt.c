@@ -99,14 +99,29 @@ ngx_http_adblock_refusal_note(ngx_http_adblock_intercept_main_conf_t *imcf,
                               ngx_connection_t *c, adb_str_t host,
                               const char *reason)
 {
-    ngx_log_error(NGX_LOG_INFO, c->log, 0,
-                  "the client refused our certificate for %*s: %s", host.len,
-                  host.data, reason);
+    if (reason) {
+        ngx_log_error(NGX_LOG_INFO, c->log, 0,
+                      "the client refused our certificate for %*s: %s",
+                      host.len, host.data, reason);
+    }
 
     ngx_shmtx_lock(ngx_http_adblock_refusals_mutex(imcf));
 
     adb_refusals_note(imcf->refusals->data, host,
                       ngx_http_adblock_str(c->addr_text), reason, ngx_time());
+
+    ngx_shmtx_unlock(ngx_http_adblock_refusals_mutex(imcf));
+}
+
+
+void
+ngx_http_adblock_acceptance_note(ngx_http_adblock_intercept_main_conf_t *imcf,
+                                 ngx_connection_t *c, adb_str_t host)
+{
+    ngx_shmtx_lock(ngx_http_adblock_refusals_mutex(imcf));
+
+    adb_refusals_accept(imcf->refusals->data, host,
+                        ngx_http_adblock_str(c->addr_text), ngx_time());
 
     ngx_shmtx_unlock(ngx_http_adblock_refusals_mutex(imcf));
 }

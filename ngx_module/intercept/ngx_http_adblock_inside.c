@@ -21,7 +21,7 @@ ngx_http_adblock_inside_names(ngx_http_request_t *r, adb_str_t host)
 ngx_int_t
 ngx_http_adblock_intercept_url(ngx_http_request_t *r, ngx_str_t *url)
 {
-    const adb_url_t *tunnel = ngx_http_adblock_decrypted(r->connection);
+    const adb_url_t *tunnel = ngx_http_adblock_decrypted(r);
     ngx_str_t        target = r->unparsed_uri;
 
     if (tunnel == NULL) {
@@ -62,6 +62,9 @@ ngx_http_adblock_intercept_url(ngx_http_request_t *r, ngx_str_t *url)
 
 #define NGX_HTTP_ADBLOCK_HTTP_1_1_REQUIRED 0xd
 
+/* What a reset counts for against "keepalive_requests". */
+#define NGX_HTTP_ADBLOCK_RESET_WEIGHT 1000
+
 
 typedef struct {
     ngx_http_v2_out_frame_t frame;
@@ -82,7 +85,7 @@ ngx_http_adblock_reset_sent(ngx_http_v2_connection_t *h2c,
 }
 
 
-/* The frame outlives its stream; "keepalive_requests" bounds their number. */
+/* The frame stays in memory as long as the connection, so it counts heavily. */
 static void
 ngx_http_adblock_require_http11(ngx_http_v2_stream_t *stream)
 {
@@ -115,6 +118,7 @@ ngx_http_adblock_require_http11(ngx_http_v2_stream_t *stream)
 
     ngx_http_v2_queue_blocked_frame(h2c, &reset->frame);
     stream->rst_sent = 1;
+    h2c->connection->requests += NGX_HTTP_ADBLOCK_RESET_WEIGHT;
 }
 
 
@@ -122,8 +126,7 @@ static ngx_int_t
 ngx_http_adblock_inside_filter(ngx_http_request_t *r)
 {
     if (r->err_status == NGX_HTTP_BAD_REQUEST && r->stream && r->uri_start
-        && r->unparsed_uri.len == 0
-        && ngx_http_adblock_decrypted(r->connection))
+        && r->unparsed_uri.len == 0 && ngx_http_adblock_decrypted(r))
     {
         ngx_http_adblock_require_http11(r->stream);
         r->logged = 1;

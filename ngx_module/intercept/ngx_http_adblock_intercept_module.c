@@ -8,7 +8,12 @@
 
 #define NGX_HTTP_ADBLOCK_INTERCEPT_CONF (NGX_HTTP_MAIN_CONF | NGX_HTTP_SRV_CONF)
 
+/* For "keepalive_requests": nginx's default, and ours for HTTP/2. */
+#define NGX_HTTP_ADBLOCK_FEW_STREAMS  1000
+#define NGX_HTTP_ADBLOCK_MANY_STREAMS 1000000
 
+
+static ngx_int_t ngx_http_adblock_intercept_init_module(ngx_cycle_t *cycle);
 static ngx_int_t ngx_http_adblock_intercept_init(ngx_conf_t *cf);
 static void     *ngx_http_adblock_intercept_create_main_conf(ngx_conf_t *cf);
 static void     *ngx_http_adblock_intercept_create_srv_conf(ngx_conf_t *cf);
@@ -68,6 +73,7 @@ ngx_module_t ngx_http_adblock_intercept_module = {
     .ctx = &ngx_http_adblock_intercept_module_ctx,
     .commands = ngx_http_adblock_intercept_commands,
     .type = NGX_HTTP_MODULE,
+    .init_module = ngx_http_adblock_intercept_init_module,
 };
 
 
@@ -108,7 +114,10 @@ ngx_http_adblock_intercept_server(ngx_conf_t               *cf,
     }
 
     if (imcf->ssl.ctx == NULL) {
-        if (ngx_http_adblock_decrypt_init(cf, &imcf->ssl) != NGX_OK
+        imcf->threads = ngx_http_adblock_threads(cf, "adblock_intercept");
+
+        if (imcf->threads == NULL
+            || ngx_http_adblock_decrypt_init(cf, &imcf->ssl) != NGX_OK
             || ngx_http_adblock_exempt_init(cf) != NGX_OK)
         {
             return NGX_ERROR;
@@ -145,6 +154,33 @@ ngx_http_adblock_intercept_init(ngx_conf_t *cf)
     }
 
     return ngx_http_adblock_api_add(cf, ngx_http_adblock_intercept_routes);
+}
+
+
+/*
+ * Streams in flight when nginx retires an HTTP/2 connection are dropped, and
+ * not every client repeats them. HTTP/2 alone reads the server's own limit by
+ * now: proxied requests run under a copy.
+ */
+static ngx_int_t
+ngx_http_adblock_intercept_init_module(ngx_cycle_t *cycle)
+{
+    ngx_http_core_main_conf_t *cmcf =
+        ngx_http_cycle_get_module_main_conf(cycle, ngx_http_core_module);
+
+    for (ngx_uint_t i = 0; cmcf && i < cmcf->servers.nelts; i++) {
+        ngx_http_core_srv_conf_t **servers = cmcf->servers.elts;
+        ngx_http_core_loc_conf_t  *clcf =
+            ngx_http_get_module_loc_conf(servers[i]->ctx, ngx_http_core_module);
+
+        if (ngx_http_adblock_intercept_ca(servers[i]).len
+            && clcf->keepalive_requests == NGX_HTTP_ADBLOCK_FEW_STREAMS)
+        {
+            clcf->keepalive_requests = NGX_HTTP_ADBLOCK_MANY_STREAMS;
+        }
+    }
+
+    return NGX_OK;
 }
 
 
@@ -236,6 +272,16 @@ ngx_http_adblock_authority_slot(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
     if (iscf->authority == NULL) {
         ngx_conf_log_error(NGX_LOG_EMERG, cf, 0, "%s", err.text);
         return NGX_CONF_ERROR;
+    }
+
+    const char *flaw = adb_authority_flaw(iscf->authority, ngx_time());
+
+    if (flaw) {
+        ngx_conf_log_error(NGX_LOG_WARN, cf, 0,
+                           "strict clients will refuse the certificates of %V "
+                           "(%s); \"ngx-adblock ca\" makes an authority that "
+                           "they accept",
+                           &value[1], flaw);
     }
 
     return NGX_CONF_OK;

@@ -12,6 +12,8 @@
 #include "tls/adb_exempt.h"
 #include "tls/adb_trust.h"
 
+#include <ngx_thread_pool.h>
+
 
 /* A context for connections to origins. */
 typedef struct {
@@ -23,9 +25,10 @@ typedef struct {
     ngx_http_adblock_trust_t *system_trust;
 
     /* The rest is set only if some server intercepts. */
-    ngx_ssl_t       ssl;      /* for connections from clients */
-    ngx_shm_zone_t *refusals; /* its data is an adb_refusals_t */
-    adb_exempt_t    defaults;
+    ngx_ssl_t          ssl;      /* for connections from clients */
+    ngx_shm_zone_t    *refusals; /* its data is an adb_refusals_t */
+    ngx_thread_pool_t *threads;  /* for signing */
+    adb_exempt_t       defaults;
 
     /* The hosts exempted through the API, as this worker last read them. */
     adb_exempt_t saved;
@@ -41,6 +44,16 @@ typedef struct {
     ngx_array_t              *bypass;      /* ngx_http_complex_value_t */
     ngx_flag_t                exempt_defaults;
 } ngx_http_adblock_intercept_srv_conf_t;
+
+/* A connection's wish for a certificate. It lives in the connection's pool. */
+typedef struct {
+    ngx_connection_t *connection;
+    adb_authority_t  *authority;
+    adb_str_t         host;
+
+    /* Borrows the certificate, which is NULL after a failure or a timeout. */
+    void (*handler)(ngx_connection_t *c, X509 *cert);
+} ngx_http_adblock_order_t;
 
 
 extern ngx_module_t ngx_http_adblock_intercept_module;
@@ -65,12 +78,25 @@ ngx_http_adblock_trust_t *ngx_http_adblock_trust_create(ngx_conf_t *cf,
  */
 void ngx_http_adblock_decrypt(ngx_http_request_t *r);
 
-/* What the CONNECT named, for a decrypted connection; else NULL. */
-const adb_url_t *ngx_http_adblock_decrypted(ngx_connection_t *c);
+/*
+ * What the CONNECT named, for a decrypted connection; else NULL. For requests
+ * only, since it also notes that the client has accepted our certificate.
+ */
+const adb_url_t *ngx_http_adblock_decrypted(ngx_http_request_t *r);
 
-/* Notes that the client would not accept our certificate. Takes a lock. */
+/*
+ * Calls the order's handler once: now, or after a thread has signed. Meanwhile
+ * the connection's events are ignored, and it must keep a timer.
+ */
+void ngx_http_adblock_issue(ngx_thread_pool_t        *threads,
+                            ngx_http_adblock_order_t *order);
+
+/* As adb_refusals_note() and adb_refusals_accept(), under the zone's lock. */
 void ngx_http_adblock_refusal_note(ngx_http_adblock_intercept_main_conf_t *imcf,
                                    ngx_connection_t *c, adb_str_t host,
                                    const char *reason);
+void ngx_http_adblock_acceptance_note(
+    ngx_http_adblock_intercept_main_conf_t *imcf, ngx_connection_t *c,
+    adb_str_t host);
 
 #endif /* NGX_HTTP_ADBLOCK_INTERCEPT_MODULE_H */

@@ -21,6 +21,7 @@
 
 struct adb_authority_s {
     X509     *cert;
+    X509     *root; /* the one that clients install */
     EVP_PKEY *key;
     STACK_OF(X509) * chain; /* what is sent after a host's certificate */
     adb_buf_t    pem;
@@ -125,14 +126,15 @@ adb_authority_read_certs(adb_authority_t *ca, const char *path,
     ca->cert = sk_X509_value(ca->chain, 0);
     X509_up_ref(ca->cert);
 
-    cert = sk_X509_value(ca->chain, n - 1);
+    ca->root = sk_X509_value(ca->chain, n - 1);
+    X509_up_ref(ca->root);
 
-    if (!adb_pem_write(&ca->pem, cert, NULL)) {
+    if (!adb_pem_write(&ca->pem, ca->root, NULL)) {
         return adb_x509_fail(err, path);
     }
 
     /* Clients have the root already. */
-    if (X509_self_signed(cert, 0) == 1) {
+    if (X509_self_signed(ca->root, 0) == 1) {
         X509_free(sk_X509_pop(ca->chain));
     }
 
@@ -285,6 +287,7 @@ adb_authority_close(adb_authority_t *ca)
         sk_X509_pop_free(ca->chain, X509_free);
         EVP_PKEY_free(ca->host_key);
         EVP_PKEY_free(ca->key);
+        X509_free(ca->root);
         X509_free(ca->cert);
         free(ca);
     }
@@ -298,44 +301,78 @@ adb_authority_pem(const adb_authority_t *ca)
 }
 
 
-X509 *
-adb_authority_certificate(adb_authority_t *ca, adb_str_t host, time_t now,
-                          adb_error_t *err)
+const char *
+adb_authority_flaw(const adb_authority_t *ca, time_t now)
 {
-    X509 *cert = adb_cache_get(ca->issued, host, now, NULL);
+    X509       *trial = adb_authority_issue(ca, ADB_STR("a.test"), now, NULL);
+    X509_STORE *store = X509_STORE_new();
+    X509_STORE_CTX *check = X509_STORE_CTX_new();
+    int             result = X509_V_ERR_UNSPECIFIED;
 
-    if (cert) {
-        return cert;
-    }
-
-    cert = adb_x509_begin(ca->host_key, host, now, ADB_HOST_CERT_DAYS);
-
-    if (cert == NULL || !adb_host_add_name(cert, host)
-        || !adb_x509_sign(cert, adb_host_extensions,
-                          adb_countof(adb_host_extensions), ca->cert, ca->key))
+    if (trial && store && check && X509_STORE_add_cert(store, ca->root)
+        && X509_STORE_CTX_init(check, store, trial, ca->chain))
     {
-        X509_free(cert);
+        X509_STORE_CTX_set_time(check, 0, now);
+        X509_STORE_CTX_set_flags(check, X509_V_FLAG_X509_STRICT
+                                            | X509_V_FLAG_PARTIAL_CHAIN);
+        X509_VERIFY_PARAM_set_auth_level(X509_STORE_CTX_get0_param(check),
+                                         ADB_SECURITY_LEVEL);
+        X509_verify_cert(check);
 
-    } else if (adb_cache_put(ca->issued, host, cert, now + ADB_REISSUE)) {
+        result = X509_STORE_CTX_get_error(check);
+    }
+
+    X509_STORE_CTX_free(check);
+    X509_STORE_free(store);
+    X509_free(trial);
+    ERR_clear_error();
+
+    /* An authority may well be confined to other names than the trial's. */
+    return result == X509_V_OK || result == X509_V_ERR_PERMITTED_VIOLATION
+               ? NULL
+               : X509_verify_cert_error_string(result);
+}
+
+
+X509 *
+adb_authority_issue(const adb_authority_t *ca, adb_str_t host, time_t now,
+                    adb_error_t *err)
+{
+    X509 *cert = adb_x509_begin(ca->host_key, host, now, ADB_HOST_CERT_DAYS);
+
+    if (cert && adb_host_add_name(cert, host)
+        && adb_x509_sign(cert, adb_host_extensions,
+                         adb_countof(adb_host_extensions), ca->cert, ca->key))
+    {
         return cert;
     }
 
+    X509_free(cert);
     (void) adb_x509_fail(err, "cannot issue a certificate");
 
     return NULL;
 }
 
 
+void
+adb_authority_keep(adb_authority_t *ca, adb_str_t host, X509 *cert, time_t now)
+{
+    X509_up_ref(cert);
+    adb_cache_put(ca->issued, host, cert, now + ADB_REISSUE);
+}
+
+
+X509 *
+adb_authority_recall(adb_authority_t *ca, adb_str_t host, time_t now)
+{
+    return adb_cache_get(ca->issued, host, now, NULL);
+}
+
+
 adb_status_t
-adb_authority_present(adb_authority_t *ca, SSL *ssl, adb_str_t host, time_t now,
+adb_authority_present(const adb_authority_t *ca, SSL *ssl, X509 *cert,
                       adb_error_t *err)
 {
-    X509 *cert = adb_authority_certificate(ca, host, now, err);
-
-    if (cert == NULL) {
-        return ADB_ERROR;
-    }
-
     if (SSL_use_cert_and_key(ssl, cert, ca->host_key, ca->chain, 1) != 1) {
         return adb_x509_fail(err, "cannot use the issued certificate");
     }

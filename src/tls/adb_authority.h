@@ -1,6 +1,7 @@
 /*
  * The certificate authority that interception rests on: making one, and
- * issuing certificates from one. An authority has no lock.
+ * issuing certificates from one. An authority has no lock: any thread may
+ * issue, and one thread does everything else.
  */
 
 #ifndef ADB_AUTHORITY_H
@@ -28,8 +29,8 @@ adb_status_t adb_authority_make(adb_buf_t *cert, adb_buf_t *key, time_t now,
 
 /*
  * Loads an authority from PEM files; certificates after the first are its
- * chain. NULL, naming the file, unless the certificate is a CA's, is valid
- * "now" and belongs to the key.
+ * chain. NULL, naming the file, unless the certificate is a CA's, has not
+ * expired and belongs to the key.
  */
 adb_authority_t *adb_authority_open(const char *cert_path, const char *key_path,
                                     time_t now, adb_error_t *err);
@@ -41,15 +42,24 @@ void adb_authority_close(adb_authority_t *ca);
 adb_str_t adb_authority_pem(const adb_authority_t *ca);
 
 /*
- * The certificate for a normalised host, from the cache or newly issued. It is
- * the authority's, and valid until the next call. NULL on failure.
+ * Why strict clients would refuse the authority's certificates although they
+ * trust it, in static memory; or NULL.
  */
-X509 *adb_authority_certificate(adb_authority_t *ca, adb_str_t host, time_t now,
-                                adb_error_t *err);
+const char *adb_authority_flaw(const adb_authority_t *ca, time_t now);
 
-/* Gives a server's connection that certificate, its key and its chain. */
-adb_status_t adb_authority_present(adb_authority_t *ca, SSL *ssl,
-                                   adb_str_t host, time_t now,
-                                   adb_error_t *err);
+/* A new certificate for a normalised host, for the caller to free; or NULL. */
+X509 *adb_authority_issue(const adb_authority_t *ca, adb_str_t host, time_t now,
+                          adb_error_t *err);
+
+/* Remembers one, by a reference of its own, for as long as it is fresh. */
+void adb_authority_keep(adb_authority_t *ca, adb_str_t host, X509 *cert,
+                        time_t now);
+
+/* The one remembered for a host, valid until the next is kept; or NULL. */
+X509 *adb_authority_recall(adb_authority_t *ca, adb_str_t host, time_t now);
+
+/* Gives a server's connection an issued certificate, its key and its chain. */
+adb_status_t adb_authority_present(const adb_authority_t *ca, SSL *ssl,
+                                   X509 *cert, adb_error_t *err);
 
 #endif /* ADB_AUTHORITY_H */

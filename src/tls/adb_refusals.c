@@ -1,6 +1,8 @@
-/* A small table of refusals, searched in full: they are rare. */
+/* A small table of refusals, searched in full, and a lossy one of uses. */
 
 #include "tls/adb_refusals.h"
+
+#include "base/adb_hash.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -15,13 +17,21 @@ adb_refusal_order(const void *one, const void *two)
 }
 
 
+static bool
+adb_refusal_is_for(const adb_refusal_t *row, adb_str_t host)
+{
+    return row->turn && adb_str_eq(adb_cstr(row->host), host);
+}
+
+
+/* The host's row, or else the one to give it. */
 static adb_refusal_t *
 adb_refusals_row(adb_refusals_t *table, adb_str_t host)
 {
     adb_refusal_t *oldest = table->rows;
 
     for (size_t i = 0; i < ADB_REFUSALS; i++) {
-        if (adb_str_eq(adb_cstr(table->rows[i].host), host)) {
+        if (adb_refusal_is_for(&table->rows[i], host)) {
             return &table->rows[i];
         }
 
@@ -30,10 +40,14 @@ adb_refusals_row(adb_refusals_t *table, adb_str_t host)
         }
     }
 
-    oldest->count = 0;
-    snprintf(oldest->host, sizeof(oldest->host), "%.*s", ADB_FMT(host));
-
     return oldest;
+}
+
+
+static uint64_t
+adb_refusals_pair(adb_str_t host, adb_str_t client)
+{
+    return adb_hash(host, adb_hash(client, 0));
 }
 
 
@@ -41,14 +55,45 @@ void
 adb_refusals_note(adb_refusals_t *table, adb_str_t host, adb_str_t client,
                   const char *reason, time_t now)
 {
-    adb_refusal_t *row = adb_refusals_row(table, host);
+    uint64_t          pair = adb_refusals_pair(host, client);
+    adb_acceptance_t *use = &table->acceptances[pair % ADB_ACCEPTANCES];
+    adb_refusal_t    *row = adb_refusals_row(table, host);
+
+    if (reason == NULL && use->pair == pair && now < use->expires) {
+        return;
+    }
+
+    if (!adb_refusal_is_for(row, host)) {
+        *row = (adb_refusal_t){ 0 };
+        snprintf(row->host, sizeof(row->host), "%.*s", ADB_FMT(host));
+    }
 
     snprintf(row->client, sizeof(row->client), "%.*s", ADB_FMT(client));
-    snprintf(row->reason, sizeof(row->reason), "%s", reason);
+    snprintf(row->reason, sizeof(row->reason), "%s",
+             reason ? reason : "hung up without a request");
 
+    row->certain |= reason != NULL;
     row->count++;
     row->turn = ++table->turns;
     row->last_seen = now;
+}
+
+
+void
+adb_refusals_accept(adb_refusals_t *table, adb_str_t host, adb_str_t client,
+                    time_t now)
+{
+    uint64_t       pair = adb_refusals_pair(host, client);
+    adb_refusal_t *row = adb_refusals_row(table, host);
+
+    table->acceptances[pair % ADB_ACCEPTANCES] =
+        (adb_acceptance_t){ pair, now + ADB_ACCEPTANCE_SECONDS };
+
+    if (adb_refusal_is_for(row, host) && !row->certain
+        && adb_str_eq(adb_cstr(row->client), client))
+    {
+        row->turn = 0;
+    }
 }
 
 

@@ -1,6 +1,10 @@
 /*
  * The hosts whose clients have lately refused our certificate. The table holds
  * no pointers, so processes can share it; they bring their own lock.
+ *
+ * Most apps that pin a key finish the handshake, look, and hang up. So does a
+ * browser with a connection to spare, but it uses another to the same host at
+ * about that time. A hang-up therefore counts only while no such use is known.
  */
 
 #ifndef ADB_REFUSALS_H
@@ -12,7 +16,9 @@
 #include <time.h>
 
 
-#define ADB_REFUSALS 256
+#define ADB_REFUSALS           256
+#define ADB_ACCEPTANCES        4096
+#define ADB_ACCEPTANCE_SECONDS 60
 
 
 /* The texts are terminated, also in a row that is half written. */
@@ -23,18 +29,32 @@ typedef struct {
     uint64_t count;
     uint64_t turn; /* larger is more recent; 0 in an unused row */
     time_t   last_seen;
+    bool     certain; /* not hang-ups alone */
 } adb_refusal_t;
+
+typedef struct {
+    uint64_t pair; /* a hash of host and client, which also gives its place */
+    time_t   expires;
+} adb_acceptance_t;
 
 /* A zeroed table is empty. */
 typedef struct {
-    uint64_t      turns;
-    adb_refusal_t rows[ADB_REFUSALS];
+    uint64_t         turns;
+    adb_refusal_t    rows[ADB_REFUSALS];
+    adb_acceptance_t acceptances[ADB_ACCEPTANCES];
 } adb_refusals_t;
 
 
-/* Counts a refusal. A full table forgets the host seen longest ago. */
+/*
+ * Counts a refusal; with no reason, a hang-up. A full table forgets the host
+ * seen longest ago.
+ */
 void adb_refusals_note(adb_refusals_t *table, adb_str_t host, adb_str_t client,
                        const char *reason, time_t now);
+
+/* Notes that a client has sent a request, which takes back its hang-ups. */
+void adb_refusals_accept(adb_refusals_t *table, adb_str_t host,
+                         adb_str_t client, time_t now);
 
 /* Puts the rows in order, newest first, and returns how many are in use. */
 size_t adb_refusals_sort(adb_refusals_t *table);

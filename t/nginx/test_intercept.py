@@ -3,6 +3,7 @@
 import random
 import ssl
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from cryptography.hazmat.primitives.asymmetric import rsa
@@ -107,6 +108,20 @@ def test_a_request_cannot_leave_its_tunnels_host(
     assert (len(website.requests), other.requests) == (2, [])
 
 
+def test_sni_and_authority_do_not_choose_the_host(decrypting, website):
+    server = decrypting()
+    server.context.check_hostname = False
+    _, sock = server.connect(f"site.test:{website.port}")
+    with server.context.wrap_socket(sock, server_hostname="other.test") as tls:
+        assert tls.getpeercert()["subjectAltName"] == (("DNS", "site.test"),)
+        assert ask(tls).status == 403
+
+    outcome = ("-o", "/dev/null", "-w", "%{http_code} %{http_version}")
+    other = ("-H", "Host: other.test")
+    assert curl(server, *outcome, *other, website.url()) == b"403 2"
+    assert website.requests == []
+
+
 def test_the_guards_come_before_decrypting(decrypting):
     server = decrypting()
     for port in (server.port, server.status_port):
@@ -156,6 +171,27 @@ def test_the_systems_authorities_are_the_default(
     for origin, status in ((website, 200), (stranger, 502)):
         with tunnel(server.port, "site.test", origin.port, context) as sock:
             assert ask(sock).status == status
+
+
+def test_an_intermediate_can_be_the_one_trusted(decrypting, origins, web_ca):
+    middle = web_ca.issue()
+    server = decrypting(files={"origins.crt": middle.pem})
+    for issuer, status in ((middle, 200), (web_ca, 502)):
+        origin = origins(tls=issuer.issue("site.test").context())
+        assert ask(server.open(origin)).status == status
+
+
+def test_servers_share_no_origin_connection_or_session(decrypting, website):
+    server = decrypting(
+        http="""server { listen 127.0.0.2:@PORT@; adblock_proxy on;
+                         adblock_allow_to 127.0.0.1; adblock_hosts hosts;
+                         adblock_intercept ca.crt ca.key;
+                         adblock_intercept_trust ca.crt; }""",
+        files={"hosts": "127.0.0.1 site.test"},
+    )
+    assert ask(server.open(website)).status == 200
+    page = curl(server, "-x", f"127.0.0.2:{server.port}", website.url())
+    assert b"cannot be trusted" in page
 
 
 def test_origin_connections_are_pooled_by_name(decrypting, website):
@@ -217,6 +253,54 @@ def test_an_offices_own_intermediate_serves(decrypting, website):
 
 
 @pytest.mark.parametrize(
+    "options, flaw",
+    [
+        ("rsa:2048 -addext keyUsage=critical,keyCertSign", None),
+        ("ed25519 -addext keyUsage=critical,keyCertSign", None),
+        ("rsa:2048", "does not include key usage"),
+        ("rsa:1024 -addext keyUsage=critical,keyCertSign", "too weak"),
+    ],
+)
+def test_an_authority_from_openssl_serves_or_its_flaw_is_named(
+    decrypting, website, options, flaw
+):
+    command = f"openssl req -x509 -nodes -subj /CN=x -newkey {options}"
+    both = subprocess.check_output([*command.split(), "-keyout", "-"])
+    server = decrypting(files={"ca.crt": both, "ca.key": both})
+    warnings = server.check().stderr
+    assert "PRIVATE" not in server.get("/ca.crt").text
+    if flaw:
+        assert flaw in warnings
+    else:
+        assert "strict clients" not in warnings
+        server.context.verify_flags |= ssl.VERIFY_X509_STRICT
+        assert ask(server.open(website)).status == 200
+
+
+def test_workers_need_not_read_the_key(decrypting, website):
+    server = decrypting()
+    (server.dir / "ca.key").unlink()
+    server.kill_worker(server.workers()[0])
+    assert ask(server.open(website)).status == 200
+
+
+def test_each_of_many_new_hosts_gets_and_keeps_its_certificate(
+    decrypting, website
+):
+    server = decrypting()
+
+    def serial(number):
+        host = f"h{number}.site.test"
+        with tunnel(server.port, host, website.port, server.context) as sock:
+            return sock.getpeercert()["serialNumber"]
+
+    with ThreadPoolExecutor(16) as clients:
+        first = list(clients.map(serial, range(32)))
+        assert list(clients.map(serial, range(32))) == first
+    assert len(set(first)) == 32
+
+
+@pytest.mark.parametrize(
     "name, text, complaint",
     [
         ("ca.key", Certificate().key_pem, "ca.key is not the key of"),
@@ -264,9 +348,10 @@ def test_many_streams_share_one_tunnel(decrypting, website):
     output = curl(
         server,
         *("--parallel", "--http2", "-o", "/dev/null", "-w", "%{http_code} "),
-        website.url("/{ad,ok}/[1-100]"),
+        *(website.url("/ok/[1-100]"), "-o", "/dev/null"),
+        website.url("/ad/[1-1200]"),  # past nginx's "keepalive_requests"
     )
-    assert sorted(output.split()) == [b"200"] * 100 + [b"403"] * 100
+    assert sorted(output.split()) == [b"200"] * 100 + [b"403"] * 1200
 
 
 def test_the_login_holds_inside_the_tunnel(decrypting, website):

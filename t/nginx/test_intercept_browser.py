@@ -65,6 +65,7 @@ def test_a_page_loads_without_its_ads(
         url = f"wss://site.test:{website.port}{path}"
         assert driver.execute_async_script(WEBSOCKET, url) == outcome
     assert not [target for target in website.targets if "/ads/" in target]
+    assert server.api("/api/intercept")["refused"] == []
 
     driver.get(origins(tls=Certificate("site.test").context()).url())
     assert "cannot be trusted: self-signed" in driver.page_source

@@ -123,11 +123,12 @@ def test_broken_handshakes_leave_nothing_behind(decrypting, website):
     hello, _ = client_hello(server.context)
     dice = random.Random(1)
 
-    for _ in range(150):
+    for number in range(150):
         sent = bytearray(hello[: dice.choice([0, 3, 60, 9999, 9999])])
         if len(sent) > 60 and dice.random() < 0.5:
             sent[dice.randrange(6, len(sent))] ^= 0xFF
-        with server.connect(f"site.test:{website.port}")[1] as sock:
+        host = f"h{number % 75}.site.test"
+        with server.connect(f"{host}:{website.port}")[1] as sock:
             sock.sendall(sent + dice.randbytes(dice.choice([0, 9, 40000])))
             reset = struct.pack("ii", dice.randrange(2), 0)
             sock.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, reset)
@@ -193,6 +194,27 @@ def test_a_refusing_client_is_shown_and_can_be_exempted(
         assert (
             server.status("/api/intercept/exempt", "POST", body).status == 400
         )
+
+
+@pytest.mark.parametrize("protocol", ["http/1.1", "h2"])
+def test_a_hang_up_is_a_refusal_unless_the_connection_was_spare(
+    decrypting, website, protocol
+):
+    server = decrypting()
+    app = trusting(server.get("/ca.crt").text)
+    app.set_alpn_protocols([protocol])
+
+    def listed():
+        rows = server.api("/api/intercept")["refused"]
+        return [(row["host"], row["reason"]) for row in rows]
+
+    server.open(website, context=app).close()
+    assert wait_for(listed) == [("site.test", "hung up without a request")]
+
+    assert ask(server.open(website)).status == 200
+    server.open(website, context=app).close()
+    server.open(website, "other.test", app).close()
+    assert [host for host, _ in wait_for(listed)] == ["other.test"]
 
 
 def test_the_api_says_when_nothing_is_intercepted(proxy):

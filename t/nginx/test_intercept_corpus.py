@@ -7,6 +7,7 @@ test's origin and every name is answered by the test's name server.
 import collections
 import ctypes
 import http.client
+import random
 import ssl
 from urllib.parse import quote, urlsplit
 
@@ -111,11 +112,8 @@ def verdicts(server, context, requests):
     connection.close()
 
 
-@pytest.mark.slow
-@isolated
-def test_a_replay_gives_the_corpus_verdicts(
-    corpus, decrypting, origins, web_ca
-):
+def replay(corpus, decrypting, origins, web_ca, choose):
+    """Replay what choose() keeps of the requests, grouped by their origin."""
     ip("route add local 0.0.0.0/0 dev lo")
     by_origin = collections.defaultdict(list)
     lines = (corpus / "corpus/requests.tsv").read_text().split("\n")
@@ -125,8 +123,9 @@ def test_a_replay_gives_the_corpus_verdicts(
         url, page = urlsplit(url), urlsplit(page)
         by_origin[url[:2]].append((url, page, kind, verdict))
 
+    groups = choose(list(by_origin.values()))
     usual = {"http": 80, "https": 443}
-    firsts = [requests[0][0] for requests in by_origin.values()]
+    firsts = [requests[0][0] for requests in groups]
     for scheme, port in {
         (u.scheme, u.port or usual[u.scheme]) for u in firsts
     }:
@@ -142,10 +141,29 @@ def test_a_replay_gives_the_corpus_verdicts(
     context = tls.trusting(server.get("/ca.crt").text, web_ca.pem)
 
     misses = collections.Counter()
-    for requests in by_origin.values():
+    for requests in groups:
         for request, got in zip(requests, verdicts(server, context, requests)):
             url, _, kind, verdict = request
             misses[url.netloc, kind, got] += got != verdict
 
-    print(f"{misses.total()} of {len(wanted)} differ:", misses.most_common(25))
-    assert misses.total() <= 0.005 * len(wanted)
+    total = sum(map(len, groups))
+    print(f"{misses.total()} of {total} differ:", (+misses).most_common(25))
+    return misses.total() / total
+
+
+@isolated
+def test_a_sample_gives_the_corpus_verdicts(
+    corpus, decrypting, origins, web_ca
+):
+    def sample(groups):
+        return [group[:10] for group in random.Random(1).sample(groups, 120)]
+
+    assert replay(corpus, decrypting, origins, web_ca, sample) <= 0.005
+
+
+@pytest.mark.slow
+@isolated
+def test_a_replay_gives_the_corpus_verdicts(
+    corpus, decrypting, origins, web_ca
+):
+    assert replay(corpus, decrypting, origins, web_ca, list) <= 0.005

@@ -63,6 +63,22 @@ authority(time_t now, adb_error_t *err)
 }
 
 
+/* Valid until the next call. */
+static X509 *
+certificate(adb_authority_t *ca, adb_str_t host, time_t now)
+{
+    X509 *cert = adb_authority_recall(ca, host, now);
+
+    if (cert == NULL) {
+        cert = adb_authority_issue(ca, host, now, NULL);
+        adb_authority_keep(ca, host, cert, now);
+        X509_free(cert);
+    }
+
+    return adb_authority_recall(ca, host, now);
+}
+
+
 static void
 a_certificate_names_its_host_and_no_other(void **state)
 {
@@ -71,18 +87,20 @@ a_certificate_names_its_host_and_no_other(void **state)
     adb_authority_t *ca = authority(NOW, NULL);
     X509            *cert;
 
-    cert = adb_authority_certificate(ca, ADB_STR("a.test"), NOW, NULL);
+    cert = certificate(ca, ADB_STR("a.test"), NOW);
     assert_int_equal(X509_check_host(cert, "a.test", 0, 0, NULL), 1);
     assert_int_equal(X509_check_host(cert, "b.a.test", 0, 0, NULL), 0);
     assert_int_equal(X509_check_ca(cert), 0);
 
-    cert = adb_authority_certificate(ca, ADB_STR("[2001:db8::1]"), NOW, NULL);
+    cert = certificate(ca, ADB_STR("[2001:db8::1]"), NOW);
     assert_int_equal(X509_check_ip_asc(cert, "2001:db8::1", 0), 1);
 
-    cert = adb_authority_certificate(ca, ADB_STR("192.0.2.1"), NOW, NULL);
+    cert = certificate(ca, ADB_STR("192.0.2.1"), NOW);
     assert_int_equal(X509_check_ip_asc(cert, "192.0.2.1", 0), 1);
 
     assert_false(adb_str_contains(adb_authority_pem(ca), ADB_STR("PRIVATE")));
+    assert_null(adb_authority_flaw(ca, NOW));
+    assert_mentions(adb_authority_flaw(ca, NOW - 9 * ADB_DAY), "not yet valid");
 
     adb_authority_close(ca);
 }
@@ -95,13 +113,12 @@ a_certificate_is_reused_and_renewed_before_it_expires(void **state)
 
     adb_authority_t *ca = authority(NOW, NULL);
     adb_str_t        host = ADB_STR("a.test");
-    X509            *first = adb_authority_certificate(ca, host, NOW, NULL);
+    X509            *first = certificate(ca, host, NOW);
 
-    assert_ptr_equal(adb_authority_certificate(ca, host, NOW + 99, NULL),
-                     first);
+    assert_ptr_equal(certificate(ca, host, NOW + 99), first);
 
     for (time_t now = NOW; now < NOW + 90 * ADB_DAY; now += ADB_DAY) {
-        X509  *cert = adb_authority_certificate(ca, host, now, NULL);
+        X509  *cert = certificate(ca, host, now);
         time_t ahead = now + 7 * ADB_DAY, behind = now - ADB_DAY;
 
         assert_true(X509_cmp_time(X509_get0_notAfter(cert), &ahead) > 0);
@@ -281,6 +298,38 @@ refusals_keep_the_most_recent_hosts(void **state)
 }
 
 
+static void
+a_hang_up_counts_unless_that_client_uses_the_host(void **state)
+{
+    (void) state;
+
+    adb_refusals_t *table = calloc(1, sizeof(*table));
+    adb_str_t       host = ADB_STR("a.test"), one = ADB_STR("::1"),
+              two = ADB_STR("::2");
+    time_t later = NOW + ADB_ACCEPTANCE_SECONDS;
+
+    adb_refusals_note(table, host, one, NULL, NOW);
+    adb_refusals_accept(table, host, two, NOW);
+    adb_refusals_accept(table, ADB_STR("b.test"), one, NOW);
+    assert_int_equal(adb_refusals_sort(table), 1);
+
+    adb_refusals_accept(table, host, one, NOW);
+    adb_refusals_note(table, host, one, NULL, later - 1);
+    assert_int_equal(adb_refusals_sort(table), 0);
+
+    adb_refusals_note(table, host, one, NULL, later);
+    assert_int_equal(adb_refusals_sort(table), 1);
+    assert_int_equal(table->rows[0].count, 1);
+
+    /* An alert leaves no doubt. */
+    adb_refusals_note(table, host, one, "unknown CA", later);
+    adb_refusals_accept(table, host, one, later);
+    assert_int_equal(adb_refusals_sort(table), 1);
+
+    free(table);
+}
+
+
 int
 main(void)
 {
@@ -293,6 +342,7 @@ main(void)
         cmocka_unit_test(an_exempt_name_covers_its_subdomains),
         cmocka_unit_test(edits_keep_what_was_saved_by_hand),
         cmocka_unit_test(refusals_keep_the_most_recent_hosts),
+        cmocka_unit_test(a_hang_up_counts_unless_that_client_uses_the_host),
     };
 
     return cmocka_run_group_tests(tests, enter_folder, remove_folder);
