@@ -1,18 +1,20 @@
 /*
- * A list in a local file. An edit takes the right to write the file, and keeps
- * its owner and mode.
+ * A list in a local file. An edit takes the right to write the file, and takes
+ * nobody else's away.
  *
  * Editors take no lock, so an edit is made safe in another way: the new file
  * and the old one change places in one step, and the one that comes out is
  * checked to be the one that the edit was based on. If not, it goes back.
  *
- * Some files cannot be replaced: another user's, one in a closed folder, one
- * that is a mount point. Those are changed in place, by a single write.
+ * Some files cannot be replaced: one in a closed folder, a mount point, one
+ * that its owner or group could no longer use if it were ours. Only those are
+ * changed in place, by a single write.
  */
 
 #include "lists/adb_source.h"
 
 #include "base/adb_file.h"
+#include "lists/adb_rights.h"
 #include "rules/adb_list.h"
 
 #include <dirent.h>
@@ -64,25 +66,11 @@ adb_source_file_holds(const char *path, adb_str_t expected)
 }
 
 
-/* A group that has the same rights as everybody need not be kept. */
-static bool
-adb_source_file_own(int fd, const struct stat *like)
-{
-    mode_t mode = like->st_mode & 0777;
-
-    return (fchown(fd, like->st_uid, like->st_gid) == 0
-            || ((mode >> 3 & 7) == (mode & 7)
-                && fchown(fd, like->st_uid, (gid_t) -1) == 0))
-           && fchmod(fd, mode) == 0;
-}
-
-
 static bool
 adb_source_file_stage(const char *path, const char *staged, adb_str_t text)
 {
-    int         fd;
-    bool        done;
-    struct stat st;
+    int  fd;
+    bool done;
 
     unlink(staged);
 
@@ -91,8 +79,8 @@ adb_source_file_stage(const char *path, const char *staged, adb_str_t text)
         return false;
     }
 
-    done = stat(path, &st) == 0 && adb_source_file_own(fd, &st)
-           && adb_file_write(fd, text) && fsync(fd) == 0;
+    done = adb_rights_inherit(fd, path) && adb_file_write(fd, text)
+           && fsync(fd) == 0;
     close(fd);
 
     return done;

@@ -2,8 +2,10 @@
 
 import contextlib
 import gzip
+import os
 import shutil
 import stat
+import struct
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -61,12 +63,17 @@ def test_the_file_keeps_its_comments_order_mode_and_link(proxy):
     "owner, mode, folder_mode, replaced",
     [
         (("nobody", "root"), 0o644, 0o777, True),
+        (("root", "root"), 0o666, 0o777, True),
+        (("root", "nogroup"), 0o660, 0o777, True),
+        (("daemon", "daemon"), 0o666, 0o777, True),
+        (("sync", "nogroup"), 0o660, 0o777, True),  # its group is nogroup
         (("nobody", "nogroup"), 0o600, 0o755, False),
+        (("nobody", "daemon"), 0o660, 0o777, False),
         (("daemon", "nogroup"), 0o660, 0o777, False),
         (("root", "root"), 0o666, 0o1777, False),
     ],
 )
-def test_a_writable_file_is_edited_and_keeps_its_owner(
+def test_a_writable_file_is_replaced_unless_someone_would_lose_it(
     proxy, owner, mode, folder_mode, replaced
 ):
     server = proxy("||a.test^\n||b.test^\n", main=NOBODY, start=False)
@@ -82,11 +89,28 @@ def test_a_writable_file_is_edited_and_keeps_its_owner(
     assert path.read_text() == "||b.test^\nc.test\n"
     assert blocks(server, "c.test") and not blocks(server, "a.test")
     assert (path.owner(), stat.S_IMODE(path.stat().st_mode)) == (
-        owner[0],
+        "nobody" if replaced else owner[0],
         mode,
     )
     assert list(server.dir.glob("local*")) == [path]
     assert "cannot write" not in server.log()
+
+
+def test_the_file_keeps_its_acl(proxy):
+    server = proxy("! mine\n", start=False)
+    path, name = server.dir / "local.txt", "system.posix_acl_access"
+    # Tag, rights and id: the owner, user 1, the group, the mask, the others.
+    entries = (1, 6, -1), (2, 6, 1), (4, 0, -1), (16, 6, -1), (32, 0, -1)
+    acl = b"\2\0\0\0" + b"".join(struct.pack("<HHi", *e) for e in entries)
+    try:
+        os.setxattr(path, name, acl)
+    except OSError as error:
+        pytest.skip(f"no ACLs here: {error}")
+    inode = path.stat().st_ino
+
+    server.start().api(RULES, "POST", {"add": ["a.test"]})
+
+    assert path.stat().st_ino != inode and os.getxattr(path, name) == acl
 
 
 @as_root
