@@ -5,11 +5,12 @@ import itertools
 import random
 import re
 import statistics
+import subprocess
 import time
 from pathlib import Path
 from typing import Callable, Iterator
 
-from harness import EASYLIST, client, wait_for
+from harness import BUILD, EASYLIST, client, wait_for
 from harness.fleet import PREFIX, Redis, configure, link, total
 from harness.lists import blocks
 from harness.nginx import Nginx
@@ -123,6 +124,23 @@ def busy(redis: Redis, nodes: list[Nginx]) -> Iterator[Row]:
     yield Row("its share of Redis's CPU", cpu / seconds / NODES * 100, "%")
 
 
+def full_day() -> Iterator[Row]:
+    """The keys are EasyList's hosts, drawn by Zipf's law."""
+    text = (EASYLIST / "easylist.txt").read_text()
+    hosts = re.findall(r"^\|\|([\w.-]+)\^$", text, re.MULTILINE)
+    generator = random.Random(1)
+    generator.shuffle(hosts)
+    weights = [1 / rank for rank in range(1, len(hosts) + 1)]
+    keys = "\n".join(generator.choices(hosts, weights, k=1_000_003))
+    output = subprocess.check_output(
+        [BUILD / "bench/digest"], input=keys, text=True
+    )
+    found = dict(line.split() for line in output.splitlines())
+    work = "a day of full top lists"
+    yield Row(f"{work}: added to a digest", int(found["bytes"]) / 1000, "KB")
+    yield Row(f"{work}: the zone is locked", float(found["locked"]), "ms")
+
+
 def large_fleet(redis: Redis, node: Nginx) -> Iterator[Row]:
     """The other nodes are copies of the real ones' keys."""
     ids = redis("SMEMBERS", PREFIX + "nodes").split()
@@ -159,3 +177,4 @@ def run() -> Iterator[Row]:
         yield from idle(redis, nodes)
         yield from busy(redis, nodes)
         yield from large_fleet(redis, nodes[0])
+    yield from full_day()

@@ -5,10 +5,6 @@
 #include "report/adb_json.h"
 
 
-/* The heaviest templates, keys of each top list's period, and rules. */
-#define ADB_DIGEST_BOUNDS ((adb_bounds_t){ 2000, 50, 500 })
-
-
 static json_t *
 adb_bulletin_list(json_t *name, json_t *key, json_int_t version,
                   json_int_t rules, json_t *error)

@@ -9,6 +9,9 @@
 #ifndef ADB_BULLETIN_H
 #define ADB_BULLETIN_H
 
+/* The heaviest templates, keys of each top list's period, and rules. */
+#define ADB_DIGEST_BOUNDS ((adb_bounds_t){ 2000, 50, 500 })
+
 #include "fleet/adb_fleet.h"
 
 #include <jansson.h>
