@@ -80,7 +80,6 @@ static ngx_int_t
 ngx_http_adblock_list_call(ngx_http_adblock_call_t *call)
 {
     size_t                        index;
-    ngx_pool_cleanup_t           *cleanup;
     ngx_http_adblock_list_call_t *lc;
     adb_lists_t                  *lists = ngx_http_adblock_lists();
     const adb_lists_conf_t       *conf = adb_lists_conf(lists);
@@ -90,18 +89,17 @@ ngx_http_adblock_list_call(ngx_http_adblock_call_t *call)
                                          "there is no such list");
     }
 
-    cleanup = ngx_pool_cleanup_add(call->request->pool, sizeof(*lc));
-    if (cleanup == NULL) {
+    lc = ngx_http_adblock_pool_add(call->request->pool, sizeof(*lc),
+                                   ngx_http_adblock_list_call_cleanup);
+    if (lc == NULL) {
         return NGX_ERROR;
     }
 
-    lc = cleanup->data;
     *lc = (ngx_http_adblock_list_call_t){ .lists = lists,
                                           .index = index,
                                           .spec = &conf->specs[index],
                                           .started_at = ngx_current_msec };
 
-    cleanup->handler = ngx_http_adblock_list_call_cleanup;
     call->data = lc;
 
     return NGX_OK;

@@ -172,9 +172,11 @@ ngx_http_adblock_list(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
     ngx_http_adblock_lists_conf_t *lcf = conf;
 
     if (!ngx_http_adblock_list_name_valid(value[1])) {
-        return "needs a name first: up to " ngx_value(
-            NGX_HTTP_ADBLOCK_NAME_MAX) " letters, digits, \"_\", \"-\" and "
-                                       "\".\"";
+        ngx_conf_log_error(NGX_LOG_EMERG, cf, 0,
+                           "adblock_list needs a name first: up to %d letters, "
+                           "digits, \"_\", \"-\" and \".\"",
+                           NGX_HTTP_ADBLOCK_NAME_MAX);
+        return NGX_CONF_ERROR;
     }
 
     if (adb_lists_find(&lcf->conf, adb_cstr(spec.name), &index)) {

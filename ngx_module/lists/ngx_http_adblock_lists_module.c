@@ -214,15 +214,12 @@ ngx_http_adblock_lists_cleanup(void *conf)
 static void *
 ngx_http_adblock_lists_create_conf(ngx_conf_t *cf)
 {
-    ngx_pool_cleanup_t            *cleanup = ngx_pool_cleanup_add(cf->pool, 0);
-    ngx_http_adblock_lists_conf_t *lcf = ngx_pcalloc(cf->pool, sizeof(*lcf));
+    ngx_http_adblock_lists_conf_t *lcf = ngx_http_adblock_pool_add(
+        cf->pool, sizeof(*lcf), ngx_http_adblock_lists_cleanup);
 
-    if (cleanup == NULL || lcf == NULL) {
+    if (lcf == NULL) {
         return NULL;
     }
-
-    cleanup->handler = ngx_http_adblock_lists_cleanup;
-    cleanup->data = lcf;
 
     lcf->cycle = cf->cycle;
     lcf->conf.specs = lcf->specs;

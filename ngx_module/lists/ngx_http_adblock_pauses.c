@@ -183,17 +183,6 @@ ngx_http_adblock_pauses_delete(ngx_http_adblock_call_t *call)
 
 
 static ngx_int_t
-ngx_http_adblock_pauses_init_zone(ngx_shm_zone_t *zone, void *previous)
-{
-    zone->data = previous ? previous
-                          : ngx_slab_calloc((ngx_slab_pool_t *) zone->shm.addr,
-                                            sizeof(ngx_http_adblock_pauses_t));
-
-    return zone->data ? NGX_OK : NGX_ERROR;
-}
-
-
-static ngx_int_t
 ngx_http_adblock_pauses_init(ngx_conf_t *cf)
 {
     static ngx_str_t name = ngx_string("adblock_pauses");
@@ -209,14 +198,11 @@ ngx_http_adblock_pauses_init(ngx_conf_t *cf)
         ngx_http_conf_get_module_main_conf(cf, ngx_http_adblock_pauses_module);
 
     if (ngx_http_adblock_lists_conf(cf->cycle)->conf.count) {
-        pcf->zone = ngx_shared_memory_add(
-            cf, &name, sizeof(ngx_http_adblock_pauses_t) + 8 * ngx_pagesize,
-            &ngx_http_adblock_pauses_module);
+        pcf->zone = ngx_http_adblock_zone_add(
+            cf, name, sizeof(ngx_http_adblock_pauses_t));
         if (pcf->zone == NULL) {
             return NGX_ERROR;
         }
-
-        pcf->zone->init = ngx_http_adblock_pauses_init_zone;
     }
 
     return ngx_http_adblock_api_add(cf, routes);

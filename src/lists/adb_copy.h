@@ -36,7 +36,7 @@ typedef struct {
 typedef struct {
     const char *path;
     adb_str_t   text;  /* data is NULL for an include that could not be read */
-    uint64_t    stamp; /* adb_watch_stamp(), or 0 */
+    uint64_t    stamp; /* adb_file_stamp(), or 0 */
 } adb_copy_file_t;
 
 /* How to make a copy. All but the spec may be zero. */

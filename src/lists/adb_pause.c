@@ -12,8 +12,7 @@
 
 #define ADB_PAUSE_VERSION 1
 #define ADB_PAUSE_MAX_MS  ((int64_t) ADB_PAUSE_MAX_MINUTES * 60000)
-#define ADB_PAUSE_SKEW_MS                                                      \
-    3600000 /* how far ahead another node's clock may be */
+#define ADB_PAUSE_SKEW_MS 3600000 /* by which a clock may be ahead */
 
 
 _Static_assert(sizeof(((adb_pause_t *) 0)->host) >= ADB_HOST_ROOM,
