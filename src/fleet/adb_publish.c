@@ -133,7 +133,11 @@ adb_publish_vet(adb_publisher_t *p, adb_error_t *err)
         doubt = "a list in Redis cannot !#include, so join the files first";
 
     } else if (info.invalid > info.rules) {
-        doubt = "most of its lines are not rules (for keywords, give --format)";
+        doubt =
+            job->format == ADB_FORMAT_KEYWORDS
+                ? "most of its lines are not \"keyword\" or \"keyword<tab>id\""
+                : "most of its lines are not rules (for keywords, give "
+                  "--format)";
 
     } else if (info.rules == 0) {
         doubt = "it has no rules";

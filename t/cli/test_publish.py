@@ -98,6 +98,8 @@ def test_keywords_are_edited_and_scanned_for(publish, cli, redis):
     ]
     refused = publish("w", "-", "--format", "adblock", input=RULES, status=1)
     assert "other format" in refused.stderr
+    refused = publish("w", "-", input="casino,1\npoker,2\n", status=1)
+    assert "keyword<tab>id" in refused.stderr
 
 
 def test_check_reads_a_list_and_no_file_through_it(
