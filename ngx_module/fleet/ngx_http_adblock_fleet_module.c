@@ -134,35 +134,12 @@ ngx_http_adblock_fleet_create_conf(ngx_conf_t *cf)
 }
 
 
-static ngx_int_t
-ngx_http_adblock_fleet_init_zone(ngx_shm_zone_t *zone, void *previous)
-{
-    adb_fleet_t     *fleet = zone->data;
-    ngx_slab_pool_t *slab = (ngx_slab_pool_t *) zone->shm.addr;
-
-    if (previous == NULL) {
-        slab->data = ngx_slab_alloc(slab, sizeof(adb_fleet_shared_t));
-
-        if (slab->data == NULL) {
-            return NGX_ERROR;
-        }
-
-        adb_fleet_shared_init(slab->data);
-    }
-
-    fleet->shared = slab->data;
-
-    return NGX_OK;
-}
-
-
 static char *
 ngx_http_adblock_fleet_init_conf(ngx_conf_t *cf, void *conf)
 {
     static ngx_str_t name = ngx_string("adblock_fleet");
 
     ngx_str_t                      id_file = ngx_null_string;
-    ngx_shm_zone_t                *zone;
     ngx_http_adblock_fleet_conf_t *fcf = conf;
 
     if (!fcf->enabled && fcf->first_list) {
@@ -176,18 +153,15 @@ ngx_http_adblock_fleet_init_conf(ngx_conf_t *cf, void *conf)
         return NGX_CONF_OK;
     }
 
-    zone = ngx_shared_memory_add(cf, &name, 8 * ngx_pagesize,
-                                 &ngx_http_adblock_fleet_module);
+    fcf->zone = ngx_http_adblock_zone_add(cf, name, sizeof(adb_fleet_shared_t));
 
-    if (zone == NULL
+    if (fcf->zone == NULL
         || ngx_http_adblock_state_file(cf->cycle, "node.json", &id_file)
                == NGX_ERROR)
     {
         return NGX_CONF_ERROR;
     }
 
-    zone->init = ngx_http_adblock_fleet_init_zone;
-    zone->data = &fcf->fleet;
     fcf->fleet.id_file = (char *) id_file.data;
 
     return NGX_CONF_OK;
@@ -196,12 +170,11 @@ ngx_http_adblock_fleet_init_conf(ngx_conf_t *cf, void *conf)
 
 /* "HOST:PORT", by the first listener; NULL when out of memory. */
 static const char *
-ngx_http_adblock_fleet_default_name(ngx_cycle_t *cycle)
+ngx_http_adblock_fleet_default_name(ngx_cycle_t           *cycle,
+                                    const ngx_listening_t *first)
 {
-    adb_buf_t        name = { 0 };
-    ngx_listening_t *first = cycle->listening.elts;
-    in_port_t        port =
-        cycle->listening.nelts ? ngx_inet_get_port(first->sockaddr) : 0;
+    adb_buf_t name = { 0 };
+    in_port_t port = first ? ngx_inet_get_port(first->sockaddr) : 0;
 
     adb_buf_add(&name, ngx_http_adblock_str(cycle->hostname));
 
@@ -221,8 +194,11 @@ ngx_http_adblock_fleet_init(ngx_cycle_t *cycle)
     ngx_http_adblock_fleet_conf_t *fcf = ngx_http_cycle_get_module_main_conf(
         cycle, ngx_http_adblock_fleet_module);
 
-    const ngx_str_t place[] = { cycle->hostname, cycle->prefix,
-                                cycle->conf_file, cycle->conf_param };
+    const ngx_listening_t *first =
+        cycle->listening.nelts ? cycle->listening.elts : NULL;
+    const ngx_str_t place[] = { cycle->prefix, cycle->conf_file,
+                                cycle->conf_param,
+                                first ? first->addr_text : cycle->prefix };
 
     if (fcf == NULL || !fcf->enabled) {
         return NGX_OK;
@@ -231,13 +207,18 @@ ngx_http_adblock_fleet_init(ngx_cycle_t *cycle)
     fleet = &fcf->fleet;
     fleet->lists = ngx_http_adblock_lists_conf(cycle)->lists;
     fleet->abort = &ngx_terminate;
+    fleet->shared = fcf->zone->data;
+
+    if (fleet->shared->run == 0) {
+        adb_fleet_shared_init(fleet->shared);
+    }
 
     for (size_t i = 0; i < adb_countof(place); i++) {
         fleet->place = adb_hash(ngx_http_adblock_str(place[i]), fleet->place);
     }
 
     if (!fleet->named) {
-        fleet->name = ngx_http_adblock_fleet_default_name(cycle);
+        fleet->name = ngx_http_adblock_fleet_default_name(cycle, first);
     }
 
     return fleet->name ? NGX_OK : NGX_ERROR;

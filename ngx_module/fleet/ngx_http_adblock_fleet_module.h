@@ -10,9 +10,10 @@
 
 
 typedef struct {
-    ngx_flag_t  enabled;    /* "adblock_redis" was seen */
-    const char *first_list; /* the address of a list that needs it */
-    adb_fleet_t fleet;
+    ngx_flag_t      enabled;    /* "adblock_redis" was seen */
+    const char     *first_list; /* the address of a list that needs it */
+    adb_fleet_t     fleet;
+    ngx_shm_zone_t *zone; /* holds fleet.shared */
 
     /* In a worker. */
     adb_roster_t *roster;

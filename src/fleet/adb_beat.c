@@ -25,15 +25,16 @@
 void
 adb_beat_init(adb_beat_t *beat, const adb_fleet_t *fleet)
 {
-    adb_standing_t *standing = &fleet->shared->standing;
-    adb_identity_t  former = adb_fleet_standing(fleet).joined_as;
+    adb_standing_t      *standing = &fleet->shared->standing;
+    adb_identity_t       former = adb_fleet_standing(fleet).joined_as;
+    adb_saved_identity_t saved = adb_identity_load(fleet);
 
     if (!*former.text) {
-        former = adb_identity_load(fleet);
+        former = saved.id;
     }
 
     *beat = (adb_beat_t){ .fleet = fleet,
-                          .id = adb_identity_choose(fleet, &former) };
+                          .id = adb_identity_choose(fleet, &saved) };
 
     if (!adb_identity_eq(&former, &beat->id)) {
         beat->former = former;

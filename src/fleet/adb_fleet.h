@@ -40,7 +40,7 @@ typedef struct {
 
 /* In memory that the processes share, and that outlives a reload. */
 typedef struct {
-    uint64_t         run;    /* random; tells this node from an impostor */
+    uint64_t         run;    /* random, never 0; tells a node from its twin */
     _Atomic uint64_t member; /* the number of the newest */
     pthread_mutex_t  lock;
     adb_standing_t   standing;

@@ -1,4 +1,4 @@
-/* The file is {"version": 1, "id": "..."}. */
+/* The file is {"version": 1, "id": "...", "place": NUMBER}. */
 
 #include "fleet/adb_identity.h"
 
@@ -34,23 +34,27 @@ adb_identity_parse(adb_identity_t *id, adb_str_t text)
 }
 
 
-adb_identity_t
+adb_saved_identity_t
 adb_identity_load(const adb_fleet_t *fleet)
 {
-    int            version;
-    const char    *text;
-    adb_identity_t id = { 0 };
+    int                  version;
+    json_int_t           place;
+    const char          *text;
+    adb_saved_identity_t saved = { 0 };
     json_t *file = fleet->id_file ? json_load_file(fleet->id_file, 0, 0) : NULL;
 
-    if (json_unpack(file, "{s:i, s:s}", "version", &version, "id", &text) == 0
-        && version == ADB_IDENTITY_VERSION)
+    if (json_unpack(file, "{s:i, s:s, s:I}", "version", &version, "id", &text,
+                    "place", &place)
+            == 0
+        && version == ADB_IDENTITY_VERSION
+        && adb_identity_parse(&saved.id, adb_cstr(text)))
     {
-        adb_identity_parse(&id, adb_cstr(text));
+        saved.here = (uint64_t) place == fleet->place;
     }
 
     json_decref(file);
 
-    return id;
+    return saved;
 }
 
 
@@ -58,36 +62,37 @@ adb_status_t
 adb_identity_save(const adb_fleet_t *fleet, const adb_identity_t *id,
                   adb_error_t *err)
 {
-    char           text[64];
-    adb_identity_t saved = adb_identity_load(fleet);
+    char                 text[128];
+    adb_saved_identity_t saved = adb_identity_load(fleet);
 
-    if (fleet->id_file == NULL || adb_identity_eq(&saved, id)) {
+    if (fleet->id_file == NULL
+        || (saved.here && adb_identity_eq(&saved.id, id))) {
         return ADB_OK;
     }
 
-    (void) snprintf(text, sizeof(text), "{\"version\": %d, \"id\": \"%s\"}\n",
-                    ADB_IDENTITY_VERSION, id->text);
+    (void) snprintf(text, sizeof(text),
+                    "{\"version\": %d, \"id\": \"%s\", \"place\": %" PRId64
+                    "}\n",
+                    ADB_IDENTITY_VERSION, id->text, (int64_t) fleet->place);
 
     return adb_file_replace(fleet->id_file, adb_cstr(text), 0600, err);
 }
 
 
 adb_identity_t
-adb_identity_choose(const adb_fleet_t *fleet, const adb_identity_t *former)
+adb_identity_choose(const adb_fleet_t *fleet, const adb_saved_identity_t *saved)
 {
-    uint64_t       hash;
+    uint64_t       hash = adb_hash(adb_cstr(fleet->name), 0);
     adb_buf_t      machine = { 0 };
     adb_identity_t id;
 
-    if (fleet->named) {
-        hash = adb_hash(adb_cstr(fleet->name), 0);
+    if (!fleet->named && saved->here) {
+        return saved->id;
+    }
 
-    } else if (*former->text) {
-        return *former;
-
-    } else {
+    if (!fleet->named) {
         adb_file_read(ADB_MACHINE_ID_FILE, ADB_MACHINE_ID_MAX, &machine, NULL);
-        hash = adb_hash(adb_buf_str(&machine), fleet->place);
+        hash = adb_hash(adb_buf_str(&machine), hash ^ fleet->place);
         adb_buf_free(&machine);
     }
 

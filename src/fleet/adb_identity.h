@@ -3,7 +3,8 @@
  * counts must keep its id, or remove the old one, lest they be added twice:
  *
  *   - with a chosen name, the id is a hash of the name;
- *   - else it is the one that it last had, in memory or in its state folder;
+ *   - else it is the one in its state folder, so that it outlives a container,
+ *     unless a node in another place saved that: folders get copied;
  *   - else it is a hash of the machine and of the node's place on it.
  *
  * These calls block on small files.
@@ -15,19 +16,24 @@
 #include "fleet/adb_fleet.h"
 
 
+typedef struct {
+    adb_identity_t id;   /* empty if there is none */
+    bool           here; /* it was saved from this node's place */
+} adb_saved_identity_t;
+
+
 /* False, with *id empty, unless the text is an id. */
 bool adb_identity_parse(adb_identity_t *id, adb_str_t text);
 
-/* The id in the state folder; empty if there is none. */
-adb_identity_t adb_identity_load(const adb_fleet_t *fleet);
+/* What the state folder holds. */
+adb_saved_identity_t adb_identity_load(const adb_fleet_t *fleet);
 
 /* Does nothing without a state folder. */
 adb_status_t adb_identity_save(const adb_fleet_t    *fleet,
                                const adb_identity_t *id, adb_error_t *err);
 
-/* "former" may be empty. */
-adb_identity_t adb_identity_choose(const adb_fleet_t    *fleet,
-                                   const adb_identity_t *former);
+adb_identity_t adb_identity_choose(const adb_fleet_t          *fleet,
+                                   const adb_saved_identity_t *saved);
 
 
 static inline bool

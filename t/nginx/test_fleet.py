@@ -5,7 +5,7 @@ import signal
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from harness import wait_for
+from harness import free_port, wait_for
 from harness.fleet import PASSWORD, PREFIX, configure, link, names, total
 from harness.lists import blocks, passes, status_of
 
@@ -137,6 +137,10 @@ def test_nothing_is_counted_twice(fleet, redis):
     node.stop()
     node.start()
     count_more()
+    node.stop()
+    node.port = free_port()
+    configure(node, redis.url).start()
+    count_more()
     configure(node, redis.url, "name=renamed", "adblock_stats 8m;").reload()
     count_more()
     node.kill_worker(*wait_for(lambda: node.workers()[-1:]))
@@ -162,6 +166,22 @@ def test_a_node_keeps_its_place_without_a_state_folder(fleet, redis):
     node.start()
     wait_for(lambda: total(observer) == 0)
     assert len(names(observer)) == 2
+
+
+def test_a_copied_state_folder_makes_no_twin(fleet, redis):
+    redis.publish("rules", "||ads.test^\n")
+    original, clone = fleet(2)
+    clone.stop()
+    clone.write(
+        "state/node.json", (original.dir / "state/node.json").read_text()
+    )
+    clone.start()
+
+    for node in original, clone:
+        wait_for(lambda: blocks(node, "ads.test"))
+        visit(node, 2)
+
+    wait_for(lambda: total(original) == 4 and len(names(clone)) == 2)
 
 
 def test_a_node_that_has_left_can_be_forgotten(fleet, redis):

@@ -79,6 +79,20 @@ def test_a_frozen_redis_holds_nothing_up(fleet, redis):
     wait_for(lambda: link(node)["connected"])
 
 
+def test_an_edit_that_cannot_be_fetched_is_not_in_force(fleet, redis):
+    (node,) = following(fleet, redis, 1)
+    node.stop()
+    redis("FLUSHALL")
+    (newcomer,) = fleet(1)
+    path = "/api/lists/shared/rules"
+    assert newcomer.api(path, "POST", {"add": ["a.test"]})["in_force"]
+
+    reply = node.start().api(path, "POST", {"add": ["b.test"]})
+
+    assert reply["added"] == 1 and not reply["in_force"]
+    assert not blocks(node, "b.test")
+
+
 def test_a_flush_followed_by_an_edit_loses_no_rule(fleet, redis):
     first, second = following(fleet, redis, 2)
 

@@ -131,20 +131,24 @@ a_node_is_ahead_only_of_nothing_or_of_its_own_past(void **state)
 static void
 an_identity_follows_a_name_then_the_past_then_the_place(void **state)
 {
-    adb_fleet_t    here = { .name = "a", .place = 1 }, there = { .place = 2 };
-    adb_identity_t none = { 0 }, a, b;
+    adb_fleet_t          here = { .name = "a", .place = 1 };
+    adb_fleet_t          there = { .name = "a", .place = 2 };
+    adb_saved_identity_t saved = { 0 };
+    adb_identity_t       a, b;
 
     (void) state;
 
-    a = adb_identity_choose(&here, &none);
-    b = adb_identity_choose(&there, &none);
+    a = saved.id = adb_identity_choose(&here, &saved);
+    b = adb_identity_choose(&there, &saved);
     assert_string_not_equal(a.text, b.text);
-    assert_string_equal(adb_identity_choose(&there, &a).text, a.text);
+
+    saved.here = true;
+    assert_string_equal(adb_identity_choose(&there, &saved).text, a.text);
 
     here.named = there.named = true;
-    there.name = here.name;
-    assert_string_equal(adb_identity_choose(&here, &a).text,
-                        adb_identity_choose(&there, &b).text);
+    b = adb_identity_choose(&here, &saved);
+    assert_string_not_equal(a.text, b.text);
+    assert_string_equal(adb_identity_choose(&there, &saved).text, b.text);
 
     assert_true(adb_identity_parse(&b, adb_cstr(a.text)));
     assert_false(adb_identity_parse(&b, ADB_STR("0123456789abcde ")));
