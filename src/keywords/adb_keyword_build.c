@@ -19,7 +19,8 @@
 #include "keywords/adb_keyword_rule.h"
 
 
-#define ADB_KEYWORD_TEXT_LIMIT ((size_t) 256 << 20)
+/* A byte can become a node, which costs about 40 until the image is done. */
+#define ADB_KEYWORD_TEXT_LIMIT ((size_t) 64 << 20)
 
 /* Composing makes UTF-8 at most three times as long. */
 #define ADB_KEYWORD_COMPOSED (3 * ADB_KEYWORD_RULE_LIMIT + 8)
@@ -441,7 +442,8 @@ adb_keyword_builder_finish(adb_keyword_builder_t *builder, adb_buf_t *out,
     }
 
     if (builder->text.len > ADB_KEYWORD_TEXT_LIMIT) {
-        return adb_fail(err, "the keywords are over the limit of 256 MB");
+        return adb_fail(err, "the keywords are over the limit of %zu MB",
+                        ADB_KEYWORD_TEXT_LIMIT >> 20);
     }
 
     if (t.entry_count == 0) {

@@ -13,6 +13,7 @@
 #include "keywords/adb_keyword_blob.h"
 #include "keywords/adb_keyword_count.h"
 #include "keywords/adb_keyword_rule.h"
+#include "rules/adb_list.h"
 
 
 #define ADB_SCAN_BLOCK ((size_t) 256 << 10)
@@ -98,7 +99,7 @@ adb_status_t
 adb_scan_load(adb_scan_t *scan, adb_input_t *list, adb_scan_skip_pt skip,
               adb_error_t *err)
 {
-    size_t             before = scan->rules.len;
+    size_t             before = scan->rules.len, bytes = 0;
     const char        *name = adb_input_name(list);
     adb_input_line_t   line;
     adb_keyword_rule_t rule;
@@ -118,6 +119,16 @@ adb_scan_load(adb_scan_t *scan, adb_input_t *list, adb_scan_skip_pt skip,
         } else if (line.too_long || rule.problem != NULL) {
             skip(name, line.number,
                  line.too_long ? "the line is too long" : rule.problem);
+        }
+
+        bytes += line.text.len;
+
+        if (bytes > ADB_LIST_MAX_BYTES
+            || scan->rules.len - before
+                   > ADB_LIST_MAX_RULES * sizeof(adb_scan_rule_t))
+        {
+            return adb_fail(err, "%s: more than %d keywords or %zu MB", name,
+                            ADB_LIST_MAX_RULES, ADB_LIST_MAX_BYTES >> 20);
         }
     }
 
