@@ -1,0 +1,337 @@
+"""Mixed traffic that checks every answer, while rules and workers change."""
+
+import collections
+import contextlib
+import http.client
+import json
+import math
+import os
+import random
+import signal
+import socket
+import threading
+import time
+from pathlib import Path
+
+from . import client, tls, wait_for
+
+DATA = random.Random(0).randbytes(1 << 20)
+BROKEN = (OSError, http.client.HTTPException)
+
+
+class Wrong(Exception):
+    """An answer that nothing excuses."""
+
+
+class Verdicts:
+    """What each host may be answered, and when."""
+
+    def __init__(self):
+        self.spans = collections.defaultdict(list)
+
+    def fix(self, host, status):
+        self.spans[host].append([status, time.monotonic(), math.inf])
+
+    def settle(self, host, when):
+        """From then on, only the host's latest status is right."""
+        self.spans[host][-2][2] = when
+
+    def since(self, host, began):
+        return {s for s, _, end in self.spans[host][-8:] if end >= began}
+
+
+def serve_pages(origin):
+    """Gives an Origin the soak's pages. Returns what closes its clients."""
+    accepted = set()
+
+    def mirror(handler, request):
+        handler.reply(request.body or request.target)
+
+    def download(handler, request):
+        handler.reply(DATA[: int(request.target.partition("?")[2])])
+
+    def echo(handler, request):
+        handler.close_connection = True
+        handler.wfile.write(
+            b"HTTP/1.1 101 Switching Protocols\r\n"
+            b"Upgrade: websocket\r\nConnection: upgrade\r\n\r\n"
+        )
+        while data := handler.rfile.read1(1 << 16):
+            handler.wfile.write(data)
+
+    class Remembered(origin.RequestHandlerClass):
+        def handle(self):
+            accepted.add(self.connection)
+            try:
+                super().handle()
+            finally:
+                accepted.discard(self.connection)
+
+    def hang_up():
+        for sock in list(accepted):
+            with contextlib.suppress(OSError):
+                sock.shutdown(socket.SHUT_RDWR)
+
+    origin.RequestHandlerClass = Remembered
+    origin.requests = collections.deque(maxlen=0)
+    origin.pages = {"/mirror": mirror, "/download": download, "/echo": echo}
+    return hang_up
+
+
+def peers_of(pid):
+    """Stops a process, and gives the far ports of its TCP connections."""
+    os.kill(pid, signal.SIGSTOP)
+    wait_for(lambda: ") T " in Path(f"/proc/{pid}/stat").read_text())
+    held = set()
+    for descriptor in Path(f"/proc/{pid}/fd").iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            held.add(os.readlink(descriptor))
+    # One reading can skip a row when other sockets come and go.
+    table = "".join(Path("/proc/net/tcp").read_text() for _ in range(3))
+    return {
+        int(row[2].partition(":")[2], 16)
+        for row in map(str.split, table.splitlines())
+        if f"socket:[{row[9]}]" in held
+    }
+
+
+class Soak:
+    """What the threads share. A broken connection is a fault, unless a killed
+    worker held it, or it was at rest and a reload closed it."""
+
+    def __init__(self, server):
+        self.server = server
+        self.verdicts = Verdicts()
+        self.counts = collections.Counter()
+        self.faults = []
+        self.visits = set()
+        self.reloading = threading.Lock()
+        self.reloaded = -math.inf
+        self.over = threading.Event()
+        self.began = time.monotonic()
+
+    def repeat(self, seed, pause, *actions):
+        """A thread that calls one of the actions after each pause."""
+
+        def run():
+            rng = random.Random(seed)
+            while not self.over.wait(rng.uniform(0, 2 * pause)):
+                action = rng.choice(actions)
+                try:
+                    action(rng)
+                except Exception as error:
+                    at = time.monotonic() - self.began
+                    self.faults.append(
+                        f"{at:.1f} s, {action.__name__}: {error!r}"
+                    )
+
+        thread = threading.Thread(target=run)
+        thread.start()
+        return thread
+
+    def reload(self):
+        with self.reloading:
+            self.reloaded = math.inf
+            self.server.reload()
+            self.reloaded = time.monotonic()
+        self.counts["reloads"] += 1
+
+    def kill(self, pid):
+        ports = peers_of(pid)
+        for visit in list(self.visits):
+            with contextlib.suppress(OSError):
+                visit.doomed |= (visit.port or visit.local_port()) in ports
+        self.server.kill_worker(pid)
+        self.counts["workers killed"] += 1
+
+    @contextlib.contextmanager
+    def visit(self, port=None):
+        visit = Visit(self)
+        self.visits.add(visit)
+        try:
+            visit.dial(port or self.server.port)
+            yield visit
+        except BROKEN:
+            if visit.doomed:
+                self.counts["lost with a killed worker"] += 1
+            elif visit.resting and self.reloaded > visit.began:
+                self.counts["closed at rest by a reload"] += 1
+            else:
+                raise
+        finally:
+            self.visits.discard(visit)
+            visit.sock.close()
+
+
+class Visit:
+    """One client connection."""
+
+    def __init__(self, soak):
+        self.soak = soak
+        self.sock = socket.socket()
+        self.port = None
+        self.began = time.monotonic()
+        self.doomed = False
+        self.resting = False
+
+    def local_port(self):
+        return self.sock.getsockname()[1]
+
+    def dial(self, port):
+        self.sock.settimeout(client.TIMEOUT)
+        self.sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self.sock.connect(("127.0.0.1", port))
+        self.port = self.local_port()
+        self.soak.counts["connections"] += 1
+
+    def ask(self, method, target, host, body=None, headers=()):
+        connection = http.client.HTTPConnection(host, 80)
+        connection.sock = self.sock
+        connection.request(
+            method, target, body, {"Host": host, **dict(headers)}
+        )
+        response = http.client.HTTPResponse(self.sock, method=method)
+        with contextlib.closing(response):
+            response.begin()
+            self.resting = False
+            opened = method == "CONNECT" and response.status == 200
+            body = b"" if opened else response.read()
+        self.resting = not opened and response.status != 101
+        return client.Reply(response.status, response.headers, body)
+
+    def judged(self, host, *request, success=200, **options):
+        """The reply if it lets the request pass, else None."""
+        began = time.monotonic()
+        reply = self.ask(*request, **options)
+        right = self.soak.verdicts.since(host, began)
+        if {success: 200, 403: 403}.get(reply.status) not in right:
+            raise Wrong(request, reply.status, right, reply.body[:200])
+        blocked = reply.status == 403
+        self.soak.counts["blocked" if blocked else "allowed"] += 1
+        self.soak.counts["verdicts during an edit"] += len(right) > 1
+        return None if blocked else reply
+
+    def connect(self, host, port):
+        authority = f"{host}:{port}"
+        return self.judged(host, "CONNECT", authority, authority)
+
+    def start_tls(self, host, context):
+        self.sock = context.wrap_socket(self.sock, server_hostname=host)
+        self.resting = True
+
+    def echo(self, data):
+        self.sock.sendall(data)
+        back = b""
+        while len(back) < len(data):
+            if not (piece := self.sock.recv(1 << 16)):
+                raise ConnectionResetError("the tunnel was closed")
+            back += piece
+        if back != data:
+            raise Wrong("the echo differs")
+
+    def call(self, path, method="GET", data=None):
+        reply = self.ask(method, path, "localhost", data and json.dumps(data))
+        if reply.status != 200:
+            raise Wrong(path, reply.status, reply.body[:200])
+        return reply
+
+
+class Traffic:
+    """The kinds of visit. Hosts under site.test are intercepted."""
+
+    UPGRADE = {"Connection": "upgrade", "Upgrade": "websocket"}
+    PAGES = (
+        "/ /metrics /api/summary /api/lists /api/urls /api/recent /api/pauses"
+        " /api/lists/local/text /api/check?url=http://ads.test/"
+    ).split()
+
+    def __init__(self, soak, origin, website, longest):
+        self.soak = soak
+        self.origin, self.website = origin, website
+        self.longest = longest
+        self.context = tls.trusting(soak.server.get("/ca.crt").text)
+        self.groups = []
+
+    def add_hosts(self, hosts, status):
+        for host in hosts:
+            self.soak.verdicts.fix(host, status)
+        self.groups.append(hosts)
+
+    def host(self, rng, suffix=""):
+        groups = [g for g in self.groups if g[0].endswith(suffix)]
+        return rng.choice(rng.choice(groups))
+
+    def exchange(self, rng, visit, host, origin):
+        """One request. Gives whether the connection can take another."""
+        size = int(2 ** rng.uniform(0, 20))
+        kind = rng.choices(("pages", "downloads", "uploads"), (8, 1, 1))[0]
+        method, body = "GET", None
+        if kind == "pages":
+            path = f"/mirror?{rng.getrandbits(60)}"
+            expected = path.encode()
+        elif kind == "downloads":
+            path, expected = f"/download?{size}", DATA[:size]
+        else:
+            method, path, expected = "POST", "/mirror", DATA[:size]
+            body = rng.choice((expected, [expected[:1], expected[1:]]))
+
+        target = origin.url(path, host) if origin is self.origin else path
+        authority = f"{host}:{origin.port}"
+        reply = visit.judged(host, method, target, authority, body=body)
+        if reply and reply.body != expected:
+            raise Wrong(method, target, "the body differs")
+        self.soak.counts[kind] += 1
+        return reply or not body
+
+    def converse(self, rng, visit, seconds):
+        end = time.monotonic() + seconds
+        visit.echo(DATA[: rng.randrange(1, 50_000)])
+        while time.monotonic() < end and not self.soak.over.wait(0.3):
+            visit.echo(rng.randbytes(200))
+
+    def single(self, rng):
+        with self.soak.visit() as visit:
+            self.exchange(rng, visit, self.host(rng), self.origin)
+
+    def keep_alive(self, rng):
+        with self.soak.visit() as visit:
+            for _ in range(20):
+                if not self.exchange(rng, visit, self.host(rng), self.origin):
+                    break
+                time.sleep(0.02)
+
+    def intercepted(self, rng):
+        host = self.host(rng, ".site.test")
+        with self.soak.visit() as visit:
+            self.soak.counts["intercepted tunnels"] += 1
+            if visit.connect(host, self.website.port):
+                visit.start_tls(host, self.context)
+                for _ in range(5):
+                    if not self.exchange(rng, visit, host, self.website):
+                        break
+                    time.sleep(0.02)
+
+    def tunnel(self, rng, seconds=0):
+        host = self.host(rng, ".plain.test")
+        with self.soak.visit() as visit:
+            self.soak.counts["long tunnels" if seconds else "tunnels"] += 1
+            if visit.connect(host, self.origin.port):
+                visit.ask("GET", "/echo", host, headers=self.UPGRADE)
+                self.converse(rng, visit, seconds)
+
+    def websocket(self, rng, seconds=0):
+        host = self.host(rng)
+        request = "GET", self.origin.url("/echo", host), host
+        with self.soak.visit() as visit:
+            self.soak.counts["WebSockets"] += 1
+            if visit.judged(host, *request, headers=self.UPGRADE, success=101):
+                self.converse(rng, visit, seconds)
+
+    def lasting(self, rng):
+        kind = rng.choice((self.tunnel, self.websocket))
+        kind(rng, rng.uniform(0.1, 1) * self.longest)
+
+    def status(self, rng):
+        with self.soak.visit(self.soak.server.status_port) as visit:
+            visit.call(rng.choice(self.PAGES))
+            self.soak.counts["status calls"] += 1
