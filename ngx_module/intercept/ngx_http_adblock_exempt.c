@@ -205,14 +205,16 @@ ngx_http_adblock_exempt_save(ngx_http_adblock_call_t *call)
 {
     ngx_http_adblock_intercept_main_conf_t *imcf = call->data;
     adb_error_t                             err;
+    bool                                    full = false;
     bool exempt = adb_str_ends(adb_cstr(call->route->path), ADB_STR("/exempt"));
 
     if (adb_exempt_edit((char *) imcf->saved_path.data,
-                        ngx_http_adblock_exempt_host(call), exempt, &err)
+                        ngx_http_adblock_exempt_host(call), exempt, &full, &err)
         != ADB_OK)
     {
-        return ngx_http_adblock_api_fail(call, NGX_HTTP_INTERNAL_SERVER_ERROR,
-                                         "not_saved", "%s", err.text);
+        return ngx_http_adblock_api_fail(
+            call, full ? NGX_HTTP_CONFLICT : NGX_HTTP_INTERNAL_SERVER_ERROR,
+            full ? "too_many" : "not_saved", "%s", err.text);
     }
 
     return NGX_OK;

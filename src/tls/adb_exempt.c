@@ -208,7 +208,8 @@ adb_exempt_load(adb_exempt_t *set, const char *path, adb_error_t *err)
 
 
 adb_status_t
-adb_exempt_edit(const char *path, adb_str_t host, bool exempt, adb_error_t *err)
+adb_exempt_edit(const char *path, adb_str_t host, bool exempt, bool *full,
+                adb_error_t *err)
 {
     adb_exempt_t set = { 0 };
     adb_status_t status = ADB_ERROR;
@@ -222,10 +223,13 @@ adb_exempt_edit(const char *path, adb_str_t host, bool exempt, adb_error_t *err)
     if (lock == -1 || flock(lock, LOCK_EX) == -1) {
         (void) adb_fail_errno(err, "cannot lock %s", name);
 
-    } else if (adb_exempt_load(&set, path, err) == ADB_OK
-               && adb_exempt_change(&set, host, exempt, err) == ADB_OK)
-    {
-        status = adb_exempt_save(&set, path, err);
+    } else if (adb_exempt_load(&set, path, err) == ADB_OK) {
+        if (adb_exempt_change(&set, host, exempt, err) == ADB_OK) {
+            status = adb_exempt_save(&set, path, err);
+
+        } else if (adb_exempt_count(&set) == ADB_EXEMPT_MAX) {
+            *full = true;
+        }
     }
 
     if (lock != -1) {

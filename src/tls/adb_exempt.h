@@ -46,9 +46,10 @@ adb_status_t adb_exempt_load(adb_exempt_t *set, const char *path,
 
 /*
  * Puts a host into a saved set, or takes it out. Blocks, and takes turns with
- * other processes. A failure leaves the file as it was.
+ * other processes. A failure leaves the file as it was, and sets *full if it
+ * had no room.
  */
 adb_status_t adb_exempt_edit(const char *path, adb_str_t host, bool exempt,
-                             adb_error_t *err);
+                             bool *full, adb_error_t *err);
 
 #endif /* ADB_EXEMPT_H */

@@ -217,6 +217,15 @@ def test_a_hang_up_is_a_refusal_unless_the_connection_was_spare(
     assert [host for host, _ in wait_for(listed)] == ["other.test"]
 
 
+def test_a_full_list_of_exemptions_is_a_conflict(decrypting):
+    server = decrypting(http="adblock_state_path @DIR@/state;")
+    hosts = "".join(f"h{number}.test\n" for number in range(10000))
+    (server.dir / "state/intercept-exempt.txt").write_text(hosts)
+    for host, status in (("new.test", 409), ("h1.test", 200)):
+        reply = server.status("/api/intercept/exempt", "POST", {"host": host})
+        assert reply.status == status
+
+
 def test_the_api_says_when_nothing_is_intercepted(proxy):
     server = proxy()
     nothing = {"enabled": False, "refused": [], "exempt": []}

@@ -250,16 +250,19 @@ edits_keep_what_was_saved_by_hand(void **state)
 {
     (void) state;
 
+    bool        full = false;
     adb_buf_t   text = { 0 };
     adb_error_t err;
 
     save("exempt", ADB_STR("\xef\xbb\xbf"
                            "B.test # note\r\n\r\nc.test"));
 
-    assert_int_equal(adb_exempt_edit("exempt", ADB_STR("a.test"), true, &err),
-                     ADB_OK);
-    assert_int_equal(adb_exempt_edit("exempt", ADB_STR("c.test"), false, &err),
-                     ADB_OK);
+    assert_int_equal(
+        adb_exempt_edit("exempt", ADB_STR("a.test"), true, &full, &err),
+        ADB_OK);
+    assert_int_equal(
+        adb_exempt_edit("exempt", ADB_STR("c.test"), false, &full, &err),
+        ADB_OK);
 
     adb_file_read("exempt", 1000, &text, NULL);
     assert_str(adb_buf_str(&text),
@@ -268,9 +271,11 @@ edits_keep_what_was_saved_by_hand(void **state)
 
     save("exempt", ADB_STR("# ngx-adblock exempt hosts, version 2\n"));
 
-    assert_int_equal(adb_exempt_edit("exempt", ADB_STR("a.test"), true, &err),
-                     ADB_ERROR);
+    assert_int_equal(
+        adb_exempt_edit("exempt", ADB_STR("a.test"), true, &full, &err),
+        ADB_ERROR);
     assert_mentions(err.text, "exempt:1: the file is of an unknown version");
+    assert_false(full);
 }
 
 
