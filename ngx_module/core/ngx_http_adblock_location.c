@@ -10,27 +10,36 @@
 #include "stats/ngx_http_adblock_stats.h"
 
 
+/* The host and port that nginx chose the server by. */
+static adb_str_t
+ngx_http_adblock_location_authority(ngx_http_request_t *r)
+{
+    const char *start = (char *) r->host_start, *end = (char *) r->host_end;
+
+    if (start == NULL) {
+        return r->headers_in.host
+                   ? ngx_http_adblock_str(r->headers_in.host->value)
+                   : ADB_STR("localhost");
+    }
+
+    /* In a request line, unlike in ":authority", the port follows the mark. */
+
+    if (r->http_version < NGX_HTTP_VERSION_20 && *end == ':') {
+        end += 1 + strspn(end + 1, "0123456789");
+    }
+
+    return adb_str(start, end - start);
+}
+
+
 /* The URL that the client asked for, before any rewriting. */
 static ngx_str_t
 ngx_http_adblock_location_url(ngx_http_request_t *r)
 {
-    u_char   *end;
     adb_buf_t url = { 0 };
-    ngx_str_t host = ngx_string("localhost");
-
-    if (r->host_start) {
-        end = r->uri_start ? r->uri_start : r->host_end;
-        host = (ngx_str_t){ end - r->host_start, r->host_start };
-
-    } else if (r->headers_in.host) {
-        host = r->headers_in.host->value;
-
-    } else if (r->headers_in.server.len) {
-        host = r->headers_in.server;
-    }
 
     adb_buf_add(&url, adb_cstr(r->connection->ssl ? "https://" : "http://"));
-    adb_buf_add(&url, ngx_http_adblock_str(host));
+    adb_buf_add(&url, ngx_http_adblock_location_authority(r));
     adb_buf_add(&url, ngx_http_adblock_str(r->unparsed_uri));
 
     return ngx_http_adblock_take(r->pool, &url);
@@ -112,20 +121,44 @@ ngx_http_adblock_location_handler(ngx_http_request_t *r)
 }
 
 
+/*
+ * Runs before the location's rewrites, so that "return" is filtered too. Where
+ * a variable has a say, "set" may be about to give it its value.
+ */
+static ngx_int_t
+ngx_http_adblock_location_early(ngx_http_request_t *r)
+{
+    ngx_http_adblock_loc_conf_t *conf;
+
+    conf = ngx_http_get_module_loc_conf(r, ngx_http_adblock_module);
+
+    if (conf->choice == NULL || conf->choice->variables.nelts
+        || (conf->report_only && conf->report_only->lengths))
+    {
+        return NGX_DECLINED;
+    }
+
+    return ngx_http_adblock_location_handler(r);
+}
+
+
 ngx_int_t
 ngx_http_adblock_location_init(ngx_conf_t *cf)
 {
-    ngx_http_handler_pt       *h;
+    ngx_http_handler_pt       *early, *late;
     ngx_http_core_main_conf_t *cmcf;
 
     cmcf = ngx_http_conf_get_module_main_conf(cf, ngx_http_core_module);
 
-    h = ngx_array_push(&cmcf->phases[NGX_HTTP_PREACCESS_PHASE].handlers);
-    if (h == NULL) {
+    early = ngx_array_push(&cmcf->phases[NGX_HTTP_REWRITE_PHASE].handlers);
+    late = ngx_array_push(&cmcf->phases[NGX_HTTP_PREACCESS_PHASE].handlers);
+
+    if (early == NULL || late == NULL) {
         return NGX_ERROR;
     }
 
-    *h = ngx_http_adblock_location_handler;
+    *early = ngx_http_adblock_location_early;
+    *late = ngx_http_adblock_location_handler;
 
     return NGX_OK;
 }

@@ -1,5 +1,7 @@
 """What a verdict does to a request, in a proxy and in an ordinary location."""
 
+import subprocess
+
 import pytest
 from harness import client, wait_for
 
@@ -222,3 +224,44 @@ def test_an_internal_redirect_is_judged_and_counted_once(nginx):
     assert logged(server, 3)[0].startswith("allow|-|http://127.0.0.1:")
     wait_for(lambda: server.api("/api/summary")["blocked"] == 1)
     assert server.api("/api/summary")["requests"] == 2
+
+
+def test_return_is_filtered_and_set_can_choose_the_lists(nginx):
+    server = nginx(
+        """
+        adblock_list local local.txt;
+        server {
+            listen 127.0.0.1:@PORT@;
+            location /plain/ { adblock local; return 204; }
+            location /set/ { adblock $lists; set $lists local; }
+        }""",
+        files={"local.txt": "/ad.js"},
+    )
+
+    assert server.get("/plain/ok.js").status == 204
+    assert server.get("/plain/ad.js").status == 403
+    assert server.get("/set/ad.js").text.startswith("Blocked by")
+
+
+def test_a_location_knows_the_url_in_every_form_of_request(nginx):
+    server = nginx(
+        """
+        adblock_list local local.txt;
+        server {
+            listen 127.0.0.1:@PORT@;
+            listen 127.0.0.1:@STATUS@ http2;
+            location / { adblock local; return 200 $adblock_url; }
+        }""",
+        files={"local.txt": ""},
+    )
+    url = "http://site.test:81/a"
+
+    assert server.get("/a?b", headers={"Host": "Site.test:81"}).text == url
+    assert server.get(url, headers={"Host": "other.test"}).text == url
+    assert server.get("http://site.test:81").text == "http://site.test:81/"
+    assert server.get("http://site.test?a").text == "http://site.test/"
+    assert url == subprocess.check_output(
+        ["curl", "-sS", "--http2-prior-knowledge", "--noproxy", "*"]
+        + ["-H", "Host: site.test:81", f"127.0.0.1:{server.status_port}/a?b"],
+        text=True,
+    )
