@@ -58,6 +58,11 @@ adb_file_read(const char *path, size_t max, adb_buf_t *buf, adb_error_t *err)
 
     errno = cause;
 
+    if (!done && cause == EFBIG) {
+        return adb_fail(err, "\"%s\" is longer than the limit of %zu bytes",
+                        path, max);
+    }
+
     return done ? ADB_OK : adb_fail_errno(err, "cannot read \"%s\"", path);
 }
 

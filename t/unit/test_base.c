@@ -132,6 +132,7 @@ files_are_replaced_whole_and_created_once(void **state)
     assert_str(adb_buf_str(&buf), "two");
     assert_int_equal(adb_file_read(path, 2, &buf, &err), ADB_ERROR);
     assert_int_equal(errno, EFBIG);
+    assert_mentions(err.text, "limit of 2 bytes");
     adb_buf_free(&buf);
 
     /* No temporary file is left to keep the folder from going. */
