@@ -108,10 +108,14 @@ async def misbehave(rng, reader, writer, text):
 
 async def storm(rng, proxy_port, port, clients):
     async def origin(reader, writer):
-        with contextlib.suppress(OSError):
-            if rng.random() < 0.9:
-                await reader.read(100)
-        await misbehave(rng, reader, writer, rng.choice(RESPONSES))
+        try:
+            with contextlib.suppress(OSError):
+                if rng.random() < 0.9:
+                    await reader.read(100)
+            await misbehave(rng, reader, writer, rng.choice(RESPONSES))
+        finally:
+            # Cancelled as the storm ends, it would stay in the proxy's pool.
+            writer.transport.abort()
 
     async def client():
         for _ in range(clients // 150):
@@ -134,6 +138,7 @@ def test_bad_peers_leave_nothing_behind(proxy, origin, dns, clients):
     server = proxy(
         "||ads.test^",
         server=f"""
+            adblock_ports {port} {origin.port};
             adblock_parent http://127.0.0.1:{port};
             adblock_parent_except site.test a_site.test twice.test;
             adblock_connect_timeout 100ms;
