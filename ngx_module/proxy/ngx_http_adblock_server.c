@@ -3,8 +3,9 @@
  * meant for web sites, and must not apply them to other people's.
  *
  * Proxied requests run under a private copy of the server's location
- * configuration, which has no locations below it and no output filters. The
- * original still serves subrequests, such as those of "auth_request".
+ * configuration, which has no locations below it, no output filters, and none
+ * of the sites' passwords, rate limits or mirrors. The original still serves
+ * subrequests, such as those of "auth_request".
  */
 
 #include "proxy/ngx_http_adblock_traffic.h"
@@ -15,6 +16,16 @@
 
 /* Holds all that a tunnel keeps; nginx's 4 KB would become two such blocks. */
 #define REQUEST_POOL ((size_t) 7 << 10)
+
+/* A full head of fields that take 16 bytes each. */
+#define FIELDS_MAX (ADB_HEAD_MAX / 16)
+
+
+typedef enum {
+    ABSENT,
+    INHERITED,
+    OWN
+} setting_t;
 
 
 static void
@@ -66,6 +77,7 @@ copy_core_location(ngx_conf_t *cf, ngx_http_core_loc_conf_t *server)
 
     clcf->client_body_buffer_size = BODY_BUFFER;
     clcf->chunked_transfer_encoding = 1;
+    clcf->limit_rate = NULL;
 
     /* A head leaves with the start of its body, which is always flushed. */
     clcf->postpone_output = ADB_HEAD_MAX;
@@ -74,18 +86,61 @@ copy_core_location(ngx_conf_t *cf, ngx_http_core_loc_conf_t *server)
 }
 
 
-/* Whether the server itself says "add_header", if the module has that. */
-static ngx_flag_t
-adds_own_fields(ngx_conf_t *cf, ngx_module_t *module, u_char *server)
+static ngx_command_t *
+find_command(ngx_module_t *module, const char *name)
+{
+    for (ngx_command_t *cmd = module->commands; cmd && cmd->name.len; cmd++) {
+        if (ngx_strcmp(cmd->name.data, name) == 0) {
+            return cmd;
+        }
+    }
+
+    return NULL;
+}
+
+
+/* Where a directive keeps its value; other modules' structures are private. */
+static void *
+field(void **confs, ngx_module_t *module, ngx_command_t *cmd)
+{
+    return (u_char *) confs[module->ctx_index] + cmd->offset;
+}
+
+
+/* Whether the directive, whose value starts with a pointer, is in force. */
+static setting_t
+find_setting(ngx_conf_t *cf, ngx_module_t *module, const char *name,
+             void **loc_conf)
 {
     ngx_http_conf_ctx_t *http = cf->ctx;
-    u_char              *inherited = http->loc_conf[module->ctx_index];
+    ngx_command_t       *cmd = find_command(module, name);
 
-    for (ngx_command_t *cmd = module->commands; cmd && cmd->name.len; cmd++) {
-        if (ngx_strcmp(cmd->name.data, "add_header") == 0) {
-            return ngx_memcmp(server + cmd->offset, inherited + cmd->offset,
-                              sizeof(void *))
-                   != 0;
+    if (cmd == NULL) {
+        return ABSENT;
+    }
+
+    void *value = *(void **) field(loc_conf, module, cmd);
+
+    return value == NULL                                            ? ABSENT
+           : value == *(void **) field(http->loc_conf, module, cmd) ? INHERITED
+                                                                    : OWN;
+}
+
+
+static ngx_flag_t
+is_for_sites(ngx_conf_t *cf, ngx_module_t *module, void **loc_conf)
+{
+    static const char *const names[] = { "auth_basic", "limit_conn",
+                                         "limit_req", "mirror" };
+
+    /* gzip, charset, sub and the like. */
+    if (adb_str_ends(adb_cstr(module->name), ADB_STR("_filter_module"))) {
+        return find_setting(cf, module, "add_header", loc_conf) != OWN;
+    }
+
+    for (size_t i = 0; i < adb_countof(names); i++) {
+        if (find_setting(cf, module, names[i], loc_conf) == INHERITED) {
+            return 1;
         }
     }
 
@@ -93,36 +148,79 @@ adds_own_fields(ngx_conf_t *cf, ngx_module_t *module, u_char *server)
 }
 
 
-/* Gives gzip, charset, sub and every other filter its defaults. */
+/* Gives a module the configuration that it has without any directive. */
 static ngx_int_t
-reset_filters(ngx_conf_t *cf, void **loc_conf)
+reset_module(ngx_conf_t *cf, ngx_module_t *module, void **loc_conf)
 {
-    for (ngx_module_t **m = cf->cycle->modules; *m; m++) {
-        if ((*m)->type != NGX_HTTP_MODULE
-            || !adb_str_ends(adb_cstr((*m)->name), ADB_STR("_filter_module")))
-        {
-            continue;
-        }
+    ngx_http_module_t *ctx = module->ctx;
 
-        ngx_http_module_t *module = (*m)->ctx;
-        void             **slot = &loc_conf[(*m)->ctx_index];
-
-        if (module->merge_loc_conf == NULL || adds_own_fields(cf, *m, *slot)) {
-            continue;
-        }
-
-        void *unset = module->create_loc_conf(cf);
-
-        *slot = module->create_loc_conf(cf);
-
-        if (unset == NULL || *slot == NULL
-            || module->merge_loc_conf(cf, unset, *slot) != NGX_CONF_OK)
-        {
-            return NGX_ERROR;
-        }
+    if (ctx->merge_loc_conf == NULL) {
+        return NGX_OK;
     }
 
-    return NGX_OK;
+    void *unset = ctx->create_loc_conf(cf);
+    void *fresh = loc_conf[module->ctx_index] = ctx->create_loc_conf(cf);
+
+    return unset && fresh
+                   && ctx->merge_loc_conf(cf, unset, fresh) == NGX_CONF_OK
+               ? NGX_OK
+               : NGX_ERROR;
+}
+
+
+/* After a 401, a browser would send the password to every site it visits. */
+static ngx_int_t
+check_auth_basic(ngx_conf_t *cf, ngx_http_core_srv_conf_t *cscf,
+                 ngx_module_t *module)
+{
+    void    **loc_conf = cscf->ctx->loc_conf;
+    setting_t setting = find_setting(cf, module, "auth_basic", loc_conf);
+
+    if (setting == ABSENT) {
+        return NGX_OK;
+    }
+
+    ngx_http_complex_value_t **realm =
+        field(loc_conf, module, find_command(module, "auth_basic"));
+
+    if (adb_str_eq(ngx_http_adblock_str((*realm)->value), ADB_STR("off"))) {
+        return NGX_OK;
+    }
+
+    ngx_uint_t level = setting == OWN ? NGX_LOG_EMERG : NGX_LOG_WARN;
+
+    ngx_log_error(level, cf->log, 0,
+                  "\"auth_basic\" does not guard the server with "
+                  "\"adblock_proxy on\" in %s:%ui: say \"auth_basic off\" "
+                  "there, and \"adblock_auth FILE\" for proxy logins",
+                  cscf->file_name, cscf->line);
+
+    return setting == OWN ? NGX_ERROR : NGX_OK;
+}
+
+
+static ngx_int_t
+fit_module(ngx_conf_t *cf, ngx_http_core_srv_conf_t *cscf, ngx_module_t *module,
+           void **loc_conf)
+{
+    /* Debian's nginx has this limit too, but not in its headers. */
+    ngx_command_t *cmd = find_command(module, "max_headers");
+
+    if (cmd && cmd->set == ngx_conf_set_num_slot
+        && cmd->conf == NGX_HTTP_SRV_CONF_OFFSET)
+    {
+        ngx_uint_t *limit = field(cscf->ctx->srv_conf, module, cmd);
+
+        *limit = ngx_max(*limit, FIELDS_MAX);
+    }
+
+    if (check_auth_basic(cf, cscf, module) != NGX_OK) {
+        return NGX_ERROR;
+    }
+
+    return is_for_sites(cf, module, loc_conf)
+               ? reset_module(cf, module, loc_conf)
+               : NGX_OK;
 }
 
 
@@ -210,8 +308,12 @@ ngx_http_adblock_server_init(ngx_conf_t *cf, ngx_http_core_srv_conf_t *cscf)
     ngx_memcpy(conf->loc_conf, cscf->ctx->loc_conf, size);
     conf->loc_conf[ngx_http_core_module.ctx_index] = clcf;
 
-    if (reset_filters(cf, conf->loc_conf) != NGX_OK) {
-        return NGX_ERROR;
+    for (ngx_module_t **m = cf->cycle->modules; *m; m++) {
+        if ((*m)->type == NGX_HTTP_MODULE
+            && fit_module(cf, cscf, *m, conf->loc_conf) != NGX_OK)
+        {
+            return NGX_ERROR;
+        }
     }
 
     return claim_addresses(cf, cscf);

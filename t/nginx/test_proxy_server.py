@@ -110,3 +110,55 @@ def test_a_proxy_cannot_yield_its_port(proxy):
         ).check()
         assert done.returncode == 1
         assert "must be the default server for 127.0.0.1:" in done.stderr
+
+
+SITES = """
+    auth_basic sites;
+    auth_basic_user_file users;
+    limit_req_zone $binary_remote_addr zone=rate:64k rate=1r/m;
+    limit_conn_zone $binary_remote_addr zone=open:64k;
+    limit_req zone=rate;
+    limit_conn open 1;
+    limit_rate 1;
+    client_body_in_file_only on;
+    add_header X-Site ours always;
+    root @DIR@;
+"""
+
+
+def test_the_sites_passwords_and_limits_stay_theirs(proxy, wire, origin, site):
+    server = proxy(http=SITES, status="limit_rate 0;", files={"users": ""})
+    assert '"auth_basic" does not guard' in server.log()
+    wire.tunnel(server, site)
+    for method in ("GET", "POST", "PUT"):
+        reply = server.get(origin.url("/users"), method=method, body="sent")
+        assert reply.text == "origin\n" and "X-Site" not in reply.headers
+        assert origin.requests[-1].body == b"sent"
+    assert server.get("/users").status == 400
+    assert server.status("/").status == 401
+
+
+def test_the_servers_own_limits_apply(proxy, origin):
+    server = proxy(http=SITES, server="auth_basic off; limit_req zone=rate;")
+    assert [server.get(origin.url()).status for _ in range(2)] == [200, 503]
+    assert "auth_basic" not in server.log()
+
+
+def test_auth_basic_is_not_taken_for_a_proxy_login(proxy):
+    done = proxy(server="auth_basic proxy;", start=False).check()
+    assert done.returncode == 1 and "adblock_auth FILE" in done.stderr
+
+
+def test_a_site_can_share_the_port(proxy, wire, origin, site):
+    server = proxy(
+        http="""server { listen 127.0.0.1:@PORT@; server_name site.test;
+                         add_header X-Site ours; return 200 shared; }"""
+    )
+    assert server.get("/", headers={"Host": "site.test"}).text == "shared"
+    for path in ("/", "/100%/../../x"):
+        reply = server.get(origin.url(path, "site.test"))
+        assert reply.text == "origin\n" and "X-Site" not in reply.headers
+    near, far = wire.tunnel(server, site)
+    near.send("hello")
+    assert far.read(5) == b"hello"
+    assert server.get(f"http://site.test:{server.port}/").status == 403
