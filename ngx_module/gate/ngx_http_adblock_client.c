@@ -17,7 +17,8 @@
 /* What is kept with a connection. */
 typedef struct {
     adb_census_slot_t *slot;
-    adb_buf_t          user; /* of the latest request, or of the tunnel */
+    adb_buf_t          user;    /* of the latest request, or of the tunnel */
+    bool               vouched; /* its peer may speak for a client */
 } ngx_http_adblock_client_t;
 
 
@@ -89,6 +90,66 @@ ngx_http_adblock_client_count(ngx_http_request_t        *r,
 }
 
 
+static ngx_int_t
+ngx_http_adblock_client_deny(ngx_http_request_t *r, const adb_addr_t *addr)
+{
+    char text[ADB_ADDR_TEXT_SIZE];
+
+    r->keepalive = 0;
+
+    return ngx_http_adblock_deny(
+        r, NGX_HTTP_FORBIDDEN, "http_request_denied",
+        "The client %s may not use this proxy. The \"adblock_allow_from\" "
+        "directive lists those that may.",
+        adb_addr_format(addr, text));
+}
+
+
+bool
+ngx_http_adblock_gate_peer(ngx_connection_t *c, adb_addr_t *peer)
+{
+    ngx_sockaddr_t sa = { 0 };
+    socklen_t      len = sizeof(sa);
+
+    if (getpeername(c->fd, &sa.sockaddr, &len) == -1) {
+        return false;
+    }
+
+    *peer = adb_addr_of_socket(&sa.sockaddr);
+
+    return true;
+}
+
+
+/*
+ * With the realip module, the peer says who the client is. A "set_real_ip_from"
+ * that is too wide must not open the proxy, so the peer has to be a listed or a
+ * private one itself.
+ */
+static ngx_int_t
+ngx_http_adblock_client_vouch(ngx_http_request_t *r, ngx_array_t *listed)
+{
+    ngx_http_adblock_client_t *client;
+    adb_addr_t                 peer;
+
+    client = ngx_http_adblock_client_get(r->connection);
+
+    if (client && client->vouched) {
+        return NGX_OK;
+    }
+
+    if (client == NULL || !ngx_http_adblock_gate_peer(r->connection, &peer)) {
+        return NGX_ERROR;
+    }
+
+    client->vouched =
+        adb_guard_default_client(&peer)
+        || (listed && adb_cidrs_hold(listed->elts, listed->nelts, &peer));
+
+    return client->vouched ? NGX_OK : ngx_http_adblock_client_deny(r, &peer);
+}
+
+
 ngx_int_t
 ngx_http_adblock_gate_client(ngx_http_request_t *r)
 {
@@ -102,16 +163,10 @@ ngx_http_adblock_gate_client(ngx_http_request_t *r)
             ? ngx_http_adblock_cidr_match(gscf->allow_from, c->sockaddr)
             : adb_guard_default_client(&addr))
     {
-        return NGX_OK;
+        return ngx_http_adblock_client_vouch(r, gscf->allow_from);
     }
 
-    r->keepalive = 0;
-
-    return ngx_http_adblock_deny(
-        r, NGX_HTTP_FORBIDDEN, "http_request_denied",
-        "The client %V may not use this proxy. The \"adblock_allow_from\" "
-        "directive lists those that may.",
-        &c->addr_text);
+    return ngx_http_adblock_client_deny(r, &addr);
 }
 
 

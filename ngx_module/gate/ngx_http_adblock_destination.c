@@ -254,20 +254,11 @@ ngx_http_adblock_gate_source(ngx_http_request_t *r, struct sockaddr *peer)
 ngx_flag_t
 ngx_http_adblock_gate_came_through(ngx_http_request_t *r)
 {
-    uint32_t       bytes = htonl(NGX_HTTP_ADBLOCK_MARK);
-    adb_addr_t     peer, mark = adb_addr_v4((uint8_t *) &bytes);
-    ngx_sockaddr_t sa = { 0 };
-    socklen_t      len = sizeof(sa);
+    uint32_t   bytes = htonl(NGX_HTTP_ADBLOCK_MARK);
+    adb_addr_t peer, mark = adb_addr_v4((uint8_t *) &bytes);
 
-    /*
-     * Not c->sockaddr, which the realip module lets a client rewrite. A peer
-     * that has left cannot be vouched for; over QUIC it is never the proxy.
-     */
-    if (getpeername(r->connection->fd, &sa.sockaddr, &len) == -1) {
-        return r->connection->type == SOCK_STREAM;
-    }
-
-    peer = adb_addr_of_socket(&sa.sockaddr);
-
-    return adb_addr_equal(&peer, &mark);
+    /* A peer that has left is suspect; over QUIC it is never the proxy. */
+    return ngx_http_adblock_gate_peer(r->connection, &peer)
+               ? adb_addr_equal(&peer, &mark)
+               : r->connection->type == SOCK_STREAM;
 }

@@ -52,6 +52,23 @@ def test_loopback_is_closed_in_every_spelling(guarded, origin):
     assert origin.requests == []
 
 
+def test_the_least_configuration_serves_localhost(nginx, origin):
+    server = nginx(
+        """adblock_list local local.txt;
+           server { listen 127.0.0.1:@PORT@; adblock_proxy on; adblock local;
+                    adblock_allow_to 127.0.0.0/8; }""",
+        files={"local.txt": "||ads.test^"},
+    )
+    for (
+        host
+    ) in "localhost LOCALHOST. 127.1 0x7f000001 [::ffff:7f00:1]".split():
+        assert_open(server, f"{host}:{origin.port}")
+    for host in "0.0.0.0 0 [::] [::ffff:0:0] [::1] ads.test".split():
+        assert_refused(server, f"{host}:{origin.port}")
+    for request in origin.requests:
+        assert set(request.headers) <= {"Host", "Accept-Encoding"}
+
+
 def test_only_the_open_addresses_of_a_name_are_used(guarded, origins, dns):
     closed = origins()
     opened = origins(address="127.0.0.2", port=closed.port)
@@ -172,6 +189,23 @@ def test_defaults_on_a_machine_whose_addresses_change(guarded, origins, dns):
     ip("address del 203.0.113.7/32 dev lo")
     assert_open(server, site)
     assert len(origin.requests) == 3
+
+
+@isolated
+def test_a_stranger_cannot_claim_a_clients_address(guarded, origin):
+    ip("route add local 203.0.113.0/24 dev lo")
+    site = f"site.test:{origin.port}"
+    http = "set_real_ip_from 0.0.0.0/0; adblock_allow_to 127.0.0.1;"
+    inside = {"X-Real-IP": "192.168.0.9"}
+    stranger = {"source": "203.0.113.9", "headers": inside}
+
+    server = guarded(http=http)
+    assert_refused(server, site, "203.0.113.9", "allow_from", **stranger)
+    assert_refused(server, site, headers={"X-Real-IP": "203.0.113.9"})
+
+    server = guarded("adblock_allow_from 192.168.0.9 203.0.113.9;", http)
+    assert_open(server, site, **stranger)
+    assert_open(server, site, headers=inside)
 
 
 def test_the_cap_holds_across_workers_reloads_and_deaths(
