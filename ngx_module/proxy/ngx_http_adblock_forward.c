@@ -271,6 +271,41 @@ ngx_http_adblock_forward_connected(ngx_http_adblock_proxy_ctx_t *px)
 }
 
 
+/*
+ * The answer to a request that may go no further (RFC 9110, 7.6.2). A TRACE is
+ * not reflected: it would show a script the client's cookies and passwords.
+ */
+static ngx_int_t
+answer_as_last_hop(ngx_http_request_t *r)
+{
+    if (ngx_http_adblock_add_field(
+            r, "Allow",
+            ngx_http_adblock_literal(
+                "GET, HEAD, POST, PUT, PATCH, DELETE, OPTIONS, CONNECT"))
+        != NGX_OK)
+    {
+        return NGX_ERROR;
+    }
+
+    return r->method == NGX_HTTP_OPTIONS
+               ? ngx_http_adblock_send(r, NGX_HTTP_OK, "text/plain",
+                                       ngx_http_adblock_literal(""))
+               : ngx_http_adblock_refuse(
+                   r, NGX_HTTP_NOT_ALLOWED, "http_request_denied",
+                   "This proxy neither answers a TRACE itself nor sends one "
+                   "through \"adblock_parent\".");
+}
+
+
+/* A parent would reflect a TRACE with our password in it. */
+static ngx_flag_t
+is_last_hop(ngx_http_adblock_proxy_ctx_t *px)
+{
+    return px->exchange->forwards == 0
+           || (px->request->method == NGX_HTTP_TRACE && px->conf->parent);
+}
+
+
 void
 ngx_http_adblock_forward(ngx_http_adblock_proxy_ctx_t *px)
 {
@@ -283,6 +318,9 @@ ngx_http_adblock_forward(ngx_http_adblock_proxy_ctx_t *px)
         ngx_http_adblock_route_fail(px, NGX_HTTP_BAD_REQUEST,
                                     "http_request_error",
                                     "The Connection field has too many names.");
+
+    } else if (is_last_hop(px)) {
+        ngx_http_finalize_request(px->request, answer_as_last_hop(px->request));
 
     } else if (ngx_http_adblock_pool_take(px)) {
         ngx_http_adblock_forward_connected(px);

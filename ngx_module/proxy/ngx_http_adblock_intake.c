@@ -202,7 +202,7 @@ forget_error(ngx_http_request_t *r)
 
 
 static void
-admit_connect(ngx_http_request_t *r)
+admit(ngx_http_request_t *r)
 {
     forget_error(r);
     ngx_http_process_request(r);
@@ -219,25 +219,37 @@ end_exchange(ngx_http_request_t *r)
 
 /* True for a whole CONNECT refused only as HTTP/1.0, or for lack of Host. */
 static ngx_flag_t
-pardon_connect(ngx_http_request_t *r)
+is_sound_connect(ngx_http_request_t *r)
 {
     ngx_http_adblock_proxy_ctx_t *px = ngx_http_adblock_proxy_ctx(r);
     ngx_table_elt_t              *length = r->headers_in.content_length;
 
-    if (r->http_state != NGX_HTTP_PROCESS_REQUEST_STATE
-        || !(px ? px->mask.offset == 0 : r->method == NGX_HTTP_CONNECT)
-        || r->headers_in.transfer_encoding
-        || (length && ngx_strcmp(length->value.data, "0") != 0))
-    {
-        return 0;
-    }
+    return r->http_state == NGX_HTTP_PROCESS_REQUEST_STATE
+           && (px ? px->mask.offset == 0 : r->method == NGX_HTTP_CONNECT)
+           && r->headers_in.transfer_encoding == NULL
+           && (length == NULL || ngx_strcmp(length->value.data, "0") == 0)
+           && (r->err_status == NGX_HTTP_NOT_ALLOWED
+               || r->headers_in.host == NULL);
+}
 
-    if (r->err_status != NGX_HTTP_NOT_ALLOWED && r->headers_in.host) {
+
+/* nginx refuses TRACE last, when all else about the head has passed. */
+static ngx_flag_t
+is_sound_trace(ngx_http_request_t *r)
+{
+    return r->method == NGX_HTTP_TRACE && r->err_status == NGX_HTTP_NOT_ALLOWED;
+}
+
+
+static ngx_flag_t
+pardon(ngx_http_request_t *r)
+{
+    if (!is_sound_connect(r) && !is_sound_trace(r)) {
         return 0;
     }
 
     /* Once only: the checks of TLS that follow also answer 400. */
-    px = context(r);
+    ngx_http_adblock_proxy_ctx_t *px = context(r);
 
     if (px == NULL || px->pardoned) {
         return 0;
@@ -290,7 +302,7 @@ remedy(ngx_http_request_t *r)
             return parse_again;
         }
 
-        return pardon_connect(r) ? admit_connect : NULL;
+        return pardon(r) ? admit : NULL;
 
     default:
         return NULL;

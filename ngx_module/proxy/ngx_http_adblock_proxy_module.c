@@ -167,6 +167,7 @@ init_worker(ngx_cycle_t *cycle)
     }
 
     ngx_http_adblock_flow_init(cycle->log);
+    ngx_http_adblock_patrol_init(cycle->log);
 
     return ngx_http_adblock_pool_init(cycle);
 }

@@ -325,6 +325,7 @@ process_header(ngx_http_request_t *r)
     ngx_buf_t                    *b = &r->upstream->buffer;
 
     x->answered = 1;
+    r->upstream->peer.connection->log = r->connection->log;
 
     do {
         if (!adb_response_begins(ngx_http_adblock_unread(b))) {

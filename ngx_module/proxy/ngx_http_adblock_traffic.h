@@ -6,6 +6,7 @@
  *                      +-> resolve -> dial (parent) -+-> tunnel
  *
  * Forwarding has three parts, upload, response and body; a tunnel, two flows.
+ * The patrol judges open tunnels again.
  *
  * From its content handler on, the proxy holds one reference to the request.
  * A step that returns nothing takes that reference: it goes on to the next
@@ -79,6 +80,7 @@ typedef struct {
 
     adb_hop_t    hop;        /* the client's Connection fields */
     adb_str_t    upgrade;    /* the protocols that it offers */
+    ngx_int_t    forwards;   /* its Max-Forwards where that counts, or -1 */
     size_t       fields_len; /* of all its fields, as lines */
     ngx_buf_t   *head;       /* as it goes to the origin */
     ngx_chain_t *free_frames;
@@ -91,6 +93,7 @@ typedef struct {
     ngx_http_chunked_t chunks;   /* of the response's body */
     ngx_array_t        framing;  /* the bytes since its last chunk */
 
+    ngx_log_t   hushed;  /* the origin's log, until it has answered */
     const char *error;   /* for Proxy-Status, when the response is refused */
     const char *problem; /* the same, for a person */
 
@@ -129,7 +132,7 @@ typedef struct {
     ngx_http_adblock_exchange_t *exchange;
     ngx_http_adblock_tunnel_t   *tunnel;
 
-    unsigned pardoned : 1;    /* a CONNECT that nginx had refused */
+    unsigned pardoned : 1;    /* a CONNECT or TRACE that nginx had refused */
     unsigned secure : 1;      /* the origin is spoken to over TLS */
     unsigned relayed : 1;     /* through the parent */
     unsigned intercept : 1;   /* a CONNECT for interception to take */
@@ -137,6 +140,13 @@ typedef struct {
     unsigned counted : 1;     /* by the statistics */
     unsigned established : 1; /* the client has its 200 or 101 */
 } ngx_http_adblock_proxy_ctx_t;
+
+
+/* A tunnel's place with the patrol. A zeroed one has none. */
+typedef struct {
+    ngx_queue_t                   queue;
+    ngx_http_adblock_proxy_ctx_t *px;
+} ngx_http_adblock_watch_t;
 
 
 extern ngx_module_t ngx_http_adblock_proxy_module;
@@ -233,6 +243,17 @@ void ngx_http_adblock_route_count(ngx_http_adblock_proxy_ctx_t *px);
 
 void ngx_http_adblock_dial_release(ngx_http_adblock_proxy_ctx_t *px);
 void ngx_http_adblock_tunnel_release(ngx_http_adblock_proxy_ctx_t *px);
+
+
+/* Prepares a worker's patrol. */
+void ngx_http_adblock_patrol_init(ngx_log_t *log);
+
+/* From now on, the tunnel's request is finalized once it is blocked. */
+void ngx_http_adblock_patrol_add(ngx_http_adblock_watch_t     *watch,
+                                 ngx_http_adblock_proxy_ctx_t *px);
+
+/* Undoes that, if it was done. */
+void ngx_http_adblock_patrol_remove(ngx_http_adblock_watch_t *watch);
 
 
 /* Whether the request goes through the parent, given px->addrs so far. */

@@ -11,7 +11,7 @@
 
 #define IDEMPOTENT                                                             \
     (NGX_HTTP_GET | NGX_HTTP_HEAD | NGX_HTTP_OPTIONS | NGX_HTTP_PUT            \
-     | NGX_HTTP_DELETE)
+     | NGX_HTTP_DELETE | NGX_HTTP_TRACE)
 
 /* Room for all that a head holds besides the client's and the URL's text. */
 #define HEAD_OVERHEAD 192
@@ -63,11 +63,19 @@ ngx_http_adblock_upload_prepare(ngx_http_adblock_proxy_ctx_t *px)
     ngx_http_adblock_fields_t    walk = ngx_http_adblock_fields(r);
     adb_field_t                  field;
 
+    x->forwards = -1;
+
     while (ngx_http_adblock_fields_next(&walk, &field)) {
         x->fields_len += field.name.len + field.value.len + 4;
 
         if (field.kind == ADB_FIELD_UPGRADE) {
             x->upgrade = field.value;
+
+        } else if (field.kind == ADB_FIELD_MAX_FORWARDS
+                   && (r->method & (NGX_HTTP_OPTIONS | NGX_HTTP_TRACE)))
+        {
+            x->forwards =
+                ngx_atoi((u_char *) field.value.data, field.value.len);
 
         } else if (field.kind == ADB_FIELD_CONNECTION
                    && !adb_hop_add(&x->hop, field.value))
@@ -141,10 +149,15 @@ put_fields(u_char *p, ngx_http_adblock_proxy_ctx_t *px)
 
     while (ngx_http_adblock_fields_next(&walk, &field)) {
         if (adb_hop_passes(&x->hop, &field) && field.kind != ADB_FIELD_HOST
-            && (field.kind != ADB_FIELD_EXPECT || x->expect))
+            && (field.kind != ADB_FIELD_EXPECT || x->expect)
+            && (field.kind != ADB_FIELD_MAX_FORWARDS || x->forwards == -1))
         {
             p = ngx_http_adblock_put_field(p, field.name, field.value);
         }
+    }
+
+    if (x->forwards != -1) {
+        p = ngx_sprintf(p, "Max-Forwards: %i" CRLF, x->forwards - 1);
     }
 
     if (r->headers_in.chunked) {
@@ -327,11 +340,30 @@ nothing_to_send(ngx_http_request_t *r, ngx_http_upstream_t *u)
 }
 
 
+/*
+ * nginx logs an error when an origin closes without a word. That is routine for
+ * a pooled connection, and otherwise the proxy gives the reason itself.
+ */
+static void
+hush(ngx_http_request_t *r)
+{
+    ngx_http_adblock_exchange_t *x = ngx_http_adblock_proxy_ctx(r)->exchange;
+
+    if (!x->answered && r->connection->log->log_level < NGX_LOG_INFO) {
+        x->hushed = *r->connection->log;
+        x->hushed.log_level = ngx_min(x->hushed.log_level, NGX_LOG_CRIT);
+        r->upstream->peer.connection->log = &x->hushed;
+    }
+}
+
+
 static ngx_int_t
 output_filter(void *data, ngx_chain_t *in)
 {
     ngx_http_request_t *r = data;
     ngx_event_t        *rev = r->connection->read;
+
+    hush(r);
 
     ngx_int_t rc =
         r->headers_in.chunked ? write_chunks(r, in) : write_chain(r, in);

@@ -19,6 +19,7 @@ static const struct {
     KNOWN('e', "expect", EXPECT),
     KNOWN('h', "host", HOST),
     KNOWN('k', "keep-alive", HOP),
+    KNOWN('m', "max-forwards", MAX_FORWARDS),
     KNOWN('p', "proxy-authenticate", HOP),
     KNOWN('p', "proxy-authentication-info", HOP),
     KNOWN('p', "proxy-authorization", HOP),

@@ -19,6 +19,7 @@ typedef enum {
     ADB_FIELD_DATE,
     ADB_FIELD_EXPECT,
     ADB_FIELD_HOST,
+    ADB_FIELD_MAX_FORWARDS,
     ADB_FIELD_VIA,
 
     /* From here on, never passed on as they are. */

@@ -68,13 +68,15 @@ def test_a_doubtful_connection_is_closed(proxy, wire, site):
 
 
 def test_a_get_is_repeated_when_its_connection_was_stale(proxy, wire, site):
-    near, far = warm(proxy(), wire, site)
+    server = proxy()
+    near, far = warm(server, wire, site)
     for leave in ("close", "reset"):
         near.send(site.request())
         far.head()
         getattr(far, leave)()
         far = site.accept()
         assert exchange(near, far, "").body == b"ok"
+    assert "[error]" not in server.log() and "[warn]" not in server.log()
 
     near.send(site.request())
     far.head()

@@ -93,6 +93,43 @@ def test_pipelined_requests_are_answered_in_order(proxy, wire, origin):
         assert near.until(b"]") == f"[{path}]".encode()
 
 
+@pytest.mark.parametrize(
+    "method, sent, passed",
+    [
+        ("OPTIONS", "10", "9"),
+        ("OPTIONS", "many", "many"),
+        ("TRACE", "1", "0"),
+        ("GET", "0", "0"),
+    ],
+)
+def test_max_forwards_counts_down(proxy, wire, site, method, sent, passed):
+    head = site.request(method, "/100%/x", f"Max-Forwards: {sent}")
+    near = wire.dial(proxy()).send(head)
+    assert site.accept().send(OK).head() == [
+        f"{method} /100%/x HTTP/1.1",
+        f"Host: {site.authority}",
+        f"Max-Forwards: {passed}",
+    ]
+    assert near.reply().body == b"ok"
+
+
+def test_a_request_with_no_forwards_left_ends_here(proxy, wire, site):
+    near = wire.dial(proxy())
+    for method, status in ("OPTIONS", 200), ("TRACE", 405), ("OPTIONS", 200):
+        head = site.request(method, "/", "Max-Forwards: 0", "Cookie: secret")
+        reply = near.send(head).reply()
+        assert reply.status == status and "secret" not in reply.text
+        assert "CONNECT" in reply.headers["Allow"]
+    assert not site.has_caller()
+
+
+def test_no_parent_gets_a_trace_to_reflect(proxy, wire, site):
+    server = proxy(server=f"adblock_parent http://a:b@127.0.0.1:{site.port};")
+    reply = wire.dial(server).send(site.request("TRACE")).reply()
+    assert reply.status == 405 and "adblock_parent" in reply.text
+    assert not site.has_caller()
+
+
 def test_heads_pass_up_to_64_kb(proxy, wire, site):
     server = proxy()
     room = 65536 - len(site.request("GET", "/", "X-Big: "))
@@ -106,6 +143,7 @@ def test_heads_pass_up_to_64_kb(proxy, wire, site):
         site.request(
             "GET", "/", *[f"X-{i}: " + "x" * 100 for i in range(500)]
         ),
+        site.request("GET", "/", *[f"X-{i}: xxxxx" for i in range(4000)]),
     ):
         near = wire.dial(server).send(head)
         far = site.accept()

@@ -1,0 +1,158 @@
+/*
+ * Closes open tunnels that have come to be blocked, by a new rule or by the
+ * end of a pause. A browser keeps a tunnel for hours.
+ *
+ * A tunnel is in one of three queues:
+ *
+ *     doubtful   new, or open thanks to a pause: judged in every round
+ *     settled    allowed: judged when the rules have changed
+ *     due        waiting for its turn in the round that is under way
+ *
+ * A round takes a few tunnels in each turn of the event loop. Judging one that
+ * stays open allocates nothing, since its pool lives as long as it does.
+ */
+
+#include "proxy/ngx_http_adblock_traffic.h"
+
+#include "lists/ngx_http_adblock_lists.h"
+
+
+#define INTERVAL 250 /* ms between rounds */
+#define TURN     64  /* tunnels */
+
+
+static struct {
+    ngx_queue_t doubtful;
+    ngx_queue_t settled;
+    ngx_queue_t due;
+    uint64_t    generation; /* of the rules, when the round began */
+    ngx_event_t next;       /* runs only while there are tunnels */
+} patrol;
+
+
+static void
+make_due(ngx_queue_t *queue)
+{
+    if (!ngx_queue_empty(queue)) {
+        ngx_queue_add(&patrol.due, queue);
+        ngx_queue_init(queue);
+    }
+}
+
+
+/* The queue that a tunnel goes to, or NULL if it must be closed. */
+static ngx_queue_t *
+judge(ngx_http_adblock_proxy_ctx_t *px)
+{
+    ngx_http_request_t     *r = px->request;
+    ngx_http_adblock_ctx_t *core = px->core;
+    adb_verdict_t           verdict;
+
+    adb_match(ngx_http_adblock_matcher(), &core->request, core->lists,
+              &verdict);
+
+    if (!verdict.blocked || core->verdict == NGX_HTTP_ADBLOCK_REPORT) {
+        return &patrol.settled;
+    }
+
+    if (ngx_http_adblock_paused(r->connection->sockaddr,
+                                core->request.url.host)) {
+        return &patrol.doubtful;
+    }
+
+    /* This knows of report-only mode, and gives the access log the rule. */
+    return ngx_http_adblock_judge(r, core) == NGX_OK
+                   && core->verdict != NGX_HTTP_ADBLOCK_BLOCK
+               ? &patrol.settled
+               : NULL;
+}
+
+
+static void
+visit(ngx_http_adblock_watch_t *watch)
+{
+    ngx_http_request_t *r = watch->px->request;
+    ngx_connection_t   *c = r->connection;
+    ngx_queue_t        *queue = judge(watch->px);
+
+    ngx_http_adblock_patrol_remove(watch);
+
+    if (queue) {
+        ngx_queue_insert_tail(queue, &watch->queue);
+        return;
+    }
+
+    ngx_http_finalize_request(r, NGX_ERROR);
+    ngx_http_run_posted_requests(c);
+}
+
+
+static void
+take_turn(ngx_event_t *ev)
+{
+    if (ngx_queue_empty(&patrol.due)) {
+        uint64_t generation = adb_lists_generation(ngx_http_adblock_lists());
+
+        if (generation != patrol.generation) {
+            patrol.generation = generation;
+            make_due(&patrol.settled);
+        }
+
+        make_due(&patrol.doubtful);
+    }
+
+    for (int i = 0; i < TURN && !ngx_queue_empty(&patrol.due); i++) {
+        visit(ngx_queue_data(ngx_queue_head(&patrol.due),
+                             ngx_http_adblock_watch_t, queue));
+    }
+
+    if (!ngx_queue_empty(&patrol.due)) {
+        ngx_add_timer(ev, 1);
+
+    } else if (!ngx_queue_empty(&patrol.doubtful)
+               || !ngx_queue_empty(&patrol.settled))
+    {
+        ngx_add_timer(ev, INTERVAL);
+    }
+}
+
+
+void
+ngx_http_adblock_patrol_init(ngx_log_t *log)
+{
+    ngx_queue_init(&patrol.doubtful);
+    ngx_queue_init(&patrol.settled);
+    ngx_queue_init(&patrol.due);
+
+    patrol.next = (ngx_event_t){
+        .handler = take_turn, .data = &patrol, .log = log, .cancelable = 1
+    };
+}
+
+
+void
+ngx_http_adblock_patrol_add(ngx_http_adblock_watch_t     *watch,
+                            ngx_http_adblock_proxy_ctx_t *px)
+{
+    if (px->core->lists == 0) {
+        return;
+    }
+
+    /* The rules may have changed while it was being connected. */
+    watch->px = px;
+    ngx_queue_insert_tail(&patrol.doubtful, &watch->queue);
+
+    if (!patrol.next.timer_set) {
+        ngx_add_timer(&patrol.next, INTERVAL);
+    }
+}
+
+
+void
+ngx_http_adblock_patrol_remove(ngx_http_adblock_watch_t *watch)
+{
+    if (watch->queue.next) {
+        ngx_queue_remove(&watch->queue);
+        watch->queue.next = NULL;
+    }
+}
