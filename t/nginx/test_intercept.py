@@ -336,10 +336,11 @@ def test_bodies_pass_both_ways(decrypting, website, version, size):
 
 @pytest.mark.parametrize("version", ["1.1", "2"])
 def test_odd_paths_reach_the_origin_as_sent(decrypting, website, version):
-    server = decrypting("/ad/*")
-    paths = ["/100%/x", "/../x", "/a//b/%00?c=%"]
-    for path in paths + ["/ad/100%"]:
-        curl(server, f"--http{version}", "--path-as-is", website.url(path))
+    server = decrypting("/ad/*\n/rum?")
+    paths = ["/100%/x", "/../x", "/a//b/%00?c=%", "/a?"]
+    for path in paths + ["/ad/100%", "/rum?"]:
+        target = ("--request-target", path)
+        curl(server, f"--http{version}", *target, website.url())
     assert website.targets == paths
 
 

@@ -90,14 +90,13 @@ def verdicts(server, context, requests):
             "127.0.0.1", server.port, timeout=client.TIMEOUT, context=context
         )
         connection.set_tunnel(first.hostname, first.port or 443)
-    for url, page, kind, _ in requests:
-        whole = url._replace(fragment="", path=url.path or "/")
-        if url.scheme == "https":
-            whole = whole._replace(scheme="", netloc="")
+    for url, page, kind, target, _ in requests:
+        if url.scheme == "http":
+            target = f"http://{url.netloc}{target}"
         try:
             connection.request(
                 "POST" if kind == "ping" else "GET",
-                encoded(whole.geturl()),
+                target,
                 headers=browser_fields(url, page, kind, site_of),
             )
         except OSError as error:
@@ -119,9 +118,12 @@ def replay(corpus, decrypting, origins, web_ca, choose):
     lines = (corpus / "corpus/requests.tsv").read_text().split("\n")
     wanted = (corpus / "corpus/verdicts.txt").read_text().split()
     for line, verdict in zip(lines, wanted):
-        url, page, kind = line.split("\t")
-        url, page = urlsplit(url), urlsplit(page)
-        by_origin[url[:2]].append((url, page, kind, verdict))
+        text, page, kind = line.split("\t")
+        url, page = urlsplit(text), urlsplit(page)
+        # From the text, since urlsplit() forgets a final "?".
+        rest = text.partition(url.netloc)[2].partition("#")[0]
+        target = encoded("/" + rest.removeprefix("/"))
+        by_origin[url[:2]].append((url, page, kind, target, verdict))
 
     groups = choose(list(by_origin.values()))
     usual = {"http": 80, "https": 443}
@@ -143,7 +145,7 @@ def replay(corpus, decrypting, origins, web_ca, choose):
     misses = collections.Counter()
     for requests in groups:
         for request, got in zip(requests, verdicts(server, context, requests)):
-            url, _, kind, verdict = request
+            url, _, kind, _, verdict = request
             misses[url.netloc, kind, got] += got != verdict
 
     total = sum(map(len, groups))
