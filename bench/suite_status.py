@@ -138,7 +138,8 @@ def measure(server: Nginx, url: str) -> Iterator[Row]:
 
         work = "Slowest proxied request during"
         yield Row(f"{work} those calls", slowest(), "ms", "no calls", alone)
-        yield Row("CSV of a full zone", call(server, "/api/urls.csv"), "ms")
+        took = call(server, "/api/urls.csv")
+        yield Row("CSV of a full zone", took, "ms", "budget", BUDGET_MS, 1)
         yield Row(f"{work} the CSV", slowest(), "ms", "no calls", alone)
 
 

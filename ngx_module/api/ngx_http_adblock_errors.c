@@ -23,6 +23,8 @@ static const ngx_http_adblock_error_t ngx_http_adblock_errors[] = {
     { NGX_HTTP_NOT_FOUND, "not_found", "there is no such path" },
     { NGX_HTTP_REQUEST_ENTITY_TOO_LARGE, "too_large",
       "a body may have at most " ngx_value(NGX_HTTP_ADBLOCK_BODY_MB) " MB" },
+    { NGX_HTTP_REQUEST_URI_TOO_LARGE, "too_large",
+      "the URL is too long for nginx; see \"large_client_header_buffers\"" },
     { NGX_HTTP_INTERNAL_SERVER_ERROR, "internal",
       "nginx failed; see its error log" },
     { 0, "refused", "nginx turns this request away; see its error log" },
@@ -49,6 +51,18 @@ ngx_http_adblock_api_code(ngx_uint_t status)
 }
 
 
+/* A URL that is too long is refused before it has a location. */
+static bool
+ngx_http_adblock_error_is_ours(ngx_http_request_t *r)
+{
+    return ngx_http_adblock_api_location(r)
+           || (r->err_status == NGX_HTTP_REQUEST_URI_TOO_LARGE
+               && ngx_http_adblock_api_server(
+                      ngx_http_get_module_srv_conf(r, ngx_http_core_module))
+                      == NGX_HTTP_ADBLOCK_API_WHOLE);
+}
+
+
 /* Sends a whole reply in place of the page whose head this is. */
 static ngx_int_t
 ngx_http_adblock_error_filter(ngx_http_request_t *r)
@@ -58,7 +72,7 @@ ngx_http_adblock_error_filter(ngx_http_request_t *r)
     const ngx_http_adblock_error_t *error;
 
     if (r->err_status < NGX_HTTP_BAD_REQUEST || r != r->main
-        || !ngx_http_adblock_api_location(r))
+        || !ngx_http_adblock_error_is_ours(r))
     {
         return ngx_http_next_header_filter(r);
     }

@@ -111,6 +111,9 @@ def test_errors_have_one_shape(proxy):
     reply = server.status("/api/pauses", "POST", headers=huge)
     assert code(reply) == (413, "too_large")
 
+    reply = server.status("/api/check?url=" + "a" * 9000)
+    assert code(reply) == (414, "too_large")
+
 
 def test_a_body_may_come_in_chunks_up_to_the_limit(proxy):
     server = proxy()

@@ -262,6 +262,15 @@ def test_the_editor_loses_neither_of_two_edits(proxy, page):
     ]
 
 
+def test_a_long_list_is_edited_only_when_asked(proxy, page):
+    page.open(proxy(("!" + " " * 1022 + "\n") * 513), "list?name=local")
+    page.shows("slow to edit a list of 513 KB")
+    assert page.texts("textarea") == []
+    page.click("Edit it anyway")
+    text = page.control("Rules of local").get_property("value")
+    assert len(text) == 513 << 10
+
+
 def test_a_failing_list_is_shown_and_updated_with_a_click(proxy, origin, page):
     origin.pages["/ads.txt"] = ("busy", "text/plain", 503)
     source = origin.url("/ads.txt", "127.0.0.1")

@@ -5,10 +5,14 @@ import {h, update} from "./dom.js";
 import {Editor} from "./editor.js";
 import {count, sentence, size} from "./format.js";
 import {startUpdate, updateButton} from "./lists.js";
+import {refresh} from "./poll.js";
 import {link} from "./route.js";
 import {
     button, card, clip, empty, facts, moment, notice, table,
 } from "./widgets.js";
+
+/** A browser takes a second or more to lay out a longer text. */
+const EDITED_UNASKED_BYTES = 512 * 1024;
 
 /** @type {import("./widgets.js").Column<{rule: string, hits: number}>[]} */
 const HIT_COLUMNS = [
@@ -40,6 +44,12 @@ export function list({name, line}) {
     /** @type {Editor | null} */
     let editor = null;
     let skipped = {total: 0, lines: [], edition: ""};
+    let asked = false;
+
+    function openEditor() {
+        asked = true;
+        return refresh();
+    }
 
     async function draw() {
         /** @type {Lists} */
@@ -58,15 +68,19 @@ export function list({name, line}) {
         }
 
         const {rules} = await get("hits", {list: name, limit: 10});
+        const tooLong = !editor && !asked && shown.bytes > EDITED_UNASKED_BYTES;
 
         update(rest, failure(shown),
+            shown.editable && tooLong && notice("",
+                `A browser is slow to edit a list of ${size(shown.bytes)}.`,
+                button("Edit it anyway", openEditor)),
             h("div", {class: "cards"}, about(shown),
                 card("Busiest rules", null, rules.length > 0
                     ? table(HIT_COLUMNS, rules, (hit) => hit.rule)
                     : empty("No rule of this list has decided a request."))),
             skipped.total > 0 && skippedCard(skipped));
 
-        if (shown.editable && !editor) {
+        if (shown.editable && !editor && !tooLong) {
             editor = new Editor(name, await get(`lists/${name}/text`));
             top.append(editor.element);
             editor.goTo(Number(line));
