@@ -4,6 +4,7 @@ import base64
 import gzip
 import json
 import re
+import select
 
 import pytest
 from harness import wait_for
@@ -13,6 +14,8 @@ from harness.lists import blocks, replace, settled, status_of, update
 from harness.nginx import Nginx
 from harness.tls import ask, trusting
 from harness.wire import OK
+
+TOO_LARGE = "too large|than the limit"
 
 
 @pytest.fixture(autouse=True)
@@ -304,7 +307,80 @@ def test_a_download_is_bounded(proxy, origin, pack, option, limit):
     assert blocks(server, "fits.test") and not blocks(server, "over.test")
 
 
-TOO_LARGE = f"too large|{256 * MB}|256 MB"
+@pytest.mark.parametrize("hops", [5, 6])
+def test_a_download_follows_five_redirects(proxy, origin, hops):
+    for n in range(hops):
+        origin.pages[f"/{n}"] = (
+            "",
+            "text/plain",
+            302,
+            {"Location": f"/{n + 1}"},
+        )
+    origin.pages[f"/{hops}"] = "||ads.test^\n"
+    url = origin.url("/0", "127.0.0.1")
+    server = proxy(http=f"adblock_list far {url};", lists="far")
+    error = update(server, "far")["error"]
+    assert ("redirect" in (error or "")) == (hops > 5)
+    assert blocks(server, "ads.test") == (hops == 5)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("silence, fails", [(25, False), (45, True)])
+def test_a_download_survives_30_seconds_of_silence(
+    proxy, site, silence, fails
+):
+    url = f"http://127.0.0.1:{site.port}/"
+    server = proxy(http=f"adblock_list far {url};", lists="far")
+    far = site.accept()
+    far.head()
+    far.send("HTTP/1.1 200 OK\r\nContent-Length: 12\r\n\r\n||ads")
+    assert bool(select.select([far.sock], [], [], silence)[0]) == fails
+    if fails:
+        assert wait_for(lambda: status_of(server, "far")["error"])
+    else:
+        far.send(".test^\n")
+        wait_for(lambda: blocks(server, "ads.test"))
+
+
+@pytest.mark.parametrize(
+    "directives, name, limit",
+    [
+        ("", "ca.crt", MB),
+        ("", "ca.key", MB),
+        (
+            "adblock_list far https://a.invalid/ trust=origins.crt;",
+            "origins.crt",
+            8_000_000,
+        ),
+    ],
+)
+def test_a_pem_file_is_bounded(decrypting, directives, name, limit):
+    server = decrypting(http=directives, start=False)
+    pem = (server.dir / name).read_text()
+    server.write(name, padded(pem, limit))
+    assert server.check().returncode == 0
+    server.write(name, padded(pem, limit + 1))
+    assert re.search(f"{name}.*({TOO_LARGE})", refusal(server))
+
+
+@pytest.mark.slow
+def test_a_hosts_file_has_256_mb(proxy, origin):
+    def start(size, **options):
+        files = {"hosts": padded("127.0.0.1 last.invalid\n", size)}
+        return proxy(http="adblock_hosts hosts;", files=files, **options)
+
+    assert start(256 * MB).get(origin.url(host="last.invalid")).status == 200
+    assert re.search(
+        TOO_LARGE, start(256 * MB + 1, start=False).check().stderr
+    )
+
+
+@pytest.mark.slow
+def test_hosts_past_2048_still_get_their_certificates(decrypting, website):
+    server = decrypting()
+    for n in *range(2200), *range(50):
+        with server.open(website, f"h{n}.site.test") as sock:
+            assert ask(sock).status == 200
 
 
 @pytest.mark.slow

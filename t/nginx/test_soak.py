@@ -13,7 +13,7 @@ from harness.lists import replace
 from harness.soak import Soak, Traffic, serve_pages
 from harness.wire import descriptors, private_memory
 
-GRACE = 2  # Seconds that an edit on disk has to take effect.
+GRACE = 2  # Seconds that an edit has to take effect.
 
 Usage = collections.namedtuple("Usage", "kilobytes descriptors mappings")
 
@@ -57,10 +57,16 @@ class Editor:
             traffic.add_hosts([host], 200)
 
     def toggle(self, rng):
+        self.began = time.monotonic()
         host = rng.choice(self.hosts)
         self.blocked ^= {host}
         self.soak.verdicts.fix(host, 403 if host in self.blocked else 200)
         return host
+
+    def settle(self, host):
+        """New workers may have started on the text before this edit."""
+        grace = GRACE if self.soak.reloaded > self.began else 0
+        self.soak.verdicts.settle(host, time.monotonic() + grace)
 
     def call(self, *request):
         """A call's JSON; it is made again if its worker is killed."""
@@ -75,13 +81,13 @@ class Editor:
 
         wait_for(in_force)
         self.delays.append(time.monotonic() - saved)
-        self.soak.verdicts.settle(host, time.monotonic())
+        self.settle(host)
 
     def edit_by_api(self, rng):
         host = self.toggle(rng)
         change = {"add" if host in self.blocked else "remove": [f"||{host}^"]}
         if self.call("/api/lists/local/rules", "POST", change)["in_force"]:
-            self.soak.verdicts.settle(host, time.monotonic())
+            self.settle(host)
         else:
             self.await_verdict(host, time.monotonic())
         self.soak.counts["edits by API"] += 1
