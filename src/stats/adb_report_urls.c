@@ -223,6 +223,13 @@ adb_report_rows(adb_report_t *report, adb_rows_kind_t kind)
     if (adb_view_read_params(&view, report)
         && adb_view_make(&view, report->source) == ADB_OK)
     {
+        /* Unless a page was asked for, a whole view gives every template. */
+        if (kind == ADB_ROWS_TEMPLATES && !view.partial
+            && adb_param_text(report, "limit").len == 0)
+        {
+            view.query.needed = SIZE_MAX;
+        }
+
         json = adb_view_report(&view, report);
     }
 
