@@ -5,6 +5,8 @@
 
 #include "stats/adb_evidence.h"
 
+#include "stats/adb_words.h"
+
 #include <math.h>
 
 
@@ -17,6 +19,12 @@
  */
 #define ADB_ALIKE_MAX  48
 #define ADB_ROUTES_MAX 160
+
+/* The most that words count for together, if they may be a menu. */
+#define ADB_MENU_CEILING (-2.0f)
+
+/* A folder may hold so many files, however rarely each is asked for. */
+#define ADB_FILES_MAX 200
 
 /* The requests that set a path apart from a scanner's. */
 #define ADB_HEAVY 5
@@ -34,13 +42,40 @@ adb_clamp(float x, float low, float high)
 }
 
 
+/* A plural names a collection. */
+static bool
+adb_parent_is_plural(const adb_siblings_t *s)
+{
+    char buf[ADB_LABEL_MAX];
+
+    return adb_str_ends(adb_trie_label(s->trie, s->parent, buf), ADB_STR("s"));
+}
+
+
+static bool
+adb_parent_holds_names(const adb_siblings_t *s)
+{
+    char buf[ADB_LABEL_MAX];
+
+    return adb_words_holds_names(adb_trie_label(s->trie, s->parent, buf));
+}
+
+
+/* Pages that are numbered, and not the first few users of a site. */
+static bool
+adb_siblings_are_steps(const adb_siblings_t *s)
+{
+    return s->marked >= 5 && s->marked <= ADB_ALIKE_MAX
+           && !adb_parent_holds_names(s) && adb_siblings_are_series(s);
+}
+
+
 float
 adb_siblings_prior(const adb_siblings_t *s)
 {
     const adb_habits_t *habits = s->habits;
     const adb_node_t   *parent = s->parent;
     adb_gloss_t         gloss = adb_habits_gloss(habits, parent);
-    char                buf[ADB_LABEL_MAX];
 
     /* A handful of words is no parameter, until the origin has shown some. */
     float odds = adb_parameter_odds[adb_min(habits->word_parameters, 3)]
@@ -59,14 +94,13 @@ adb_siblings_prior(const adb_siblings_t *s)
         return odds + 3.0f;
     }
 
-    if (parent->shape == ADB_SHAPE_STAR) {
-        return odds - 1.0f - doubt;
+    /* Routes usually come next here, which counts most where words do not. */
+    if (parent->shape == ADB_SHAPE_STAR || parent->shape == ADB_SHAPE_VERSION) {
+        return odds - doubt
+               - (adb_habits_use_strange_routes(habits) ? 9.0f : 1.0f);
     }
 
-    /* A plural names a collection. */
-    return adb_str_ends(adb_trie_label(s->trie, parent, buf), ADB_STR("s"))
-               ? odds + 2.0f
-               : odds - doubt;
+    return adb_parent_is_plural(s) ? odds + 2.0f : odds - doubt;
 }
 
 
@@ -118,27 +152,108 @@ adb_word_evidence(const adb_siblings_t *s, const adb_node_t *word,
 
 /* The evidence of sheer number, for values that have all been seen before. */
 static float
-adb_crowd_evidence(const adb_siblings_t *s)
+adb_crowd_evidence(const adb_siblings_t *s, adb_usage_t usage)
 {
-    float strangers = (float) s->all.strangers, variety;
-
-    if (s->all.strangers <= ADB_ALIKE_MAX
-        || s->all.strangers * 4 < s->all.words * 3)
-    {
-        return 0;
-    }
-
-    variety = adb_siblings_variety(s);
+    float strangers = (float) s->all.strangers;
 
     /* Little traffic makes any routes look alike. */
-    if (variety < 1.5f
+    if (s->all.strangers > ADB_ALIKE_MAX
+        && s->all.strangers * 4 >= s->all.words * 3 && usage.variety < 1.5f
         && (adb_habits_use_known_routes(s->habits)
-            || (variety >= 0 && s->pooled >= (uint64_t) 30 * s->all.strangers)))
+            || (usage.variety >= 0
+                && s->pooled >= (uint64_t) 30 * s->all.strangers)))
     {
         return 2.0f * strangers;
     }
 
-    return 10.0f * adb_max(strangers - ADB_ROUTES_MAX, 0);
+    return s->all.strangers > ADB_ROUTES_MAX
+                   && s->all.strangers * 2 > s->all.words
+               ? 10.0f * (strangers - ADB_ROUTES_MAX)
+                     - ADB_WORD_FLOOR * (float) s->all.known
+               : 0;
+}
+
+
+/*
+ * The evidence of use, which needs no vocabulary. Values differ in popularity
+ * and in nothing else; routes each lead their own way.
+ */
+static float
+adb_usage_evidence(const adb_siblings_t *s, adb_usage_t usage)
+{
+    uint32_t words = s->all.words, strangers = s->all.strangers;
+    bool     branching = s->branching * 2 > words;
+    bool     favourites = s->heaviest * words >= 2 * s->requests;
+
+    if (strangers < 5 || strangers * 2 <= words || adb_siblings_are_steps(s)) {
+        return 0;
+    }
+
+    if (branching && usage.variety > (usage.echoes * 3 < s->branching ? 3 : 12)
+        && s->once * 2 < words && words <= ADB_ALIKE_MAX)
+    {
+        return -4.0f * (float) words;
+    }
+
+    if (branching && usage.variety < 2 && favourites) {
+        if (usage.telling) {
+            return 3.0f * (float) strangers;
+        }
+
+        /* Routes may all lead to one same word, but then they recur. */
+        if (usage.echoes * 3 >= strangers
+            && (usage.variety >= 0 || s->once * 5 >= words))
+        {
+            return 2.5f * (float) usage.echoes;
+        }
+    }
+
+    /* More than a menu's worth, in an origin that has other parameters. */
+    if (strangers > ADB_ALIKE_MAX && strangers * 4 >= words * 3 && favourites
+        && usage.variety < 2
+        && s->habits->word_parameters + s->habits->id_parameters >= 2)
+    {
+        return 2.0f * (float) strangers;
+    }
+
+    /* Nothing is spelled like a route, in a place where values are expected. */
+    if (words >= 12 && strangers * 10 >= words * 9 && usage.variety < 2
+        && favourites && s->habits->word_parameters
+        && adb_habits_use_known_routes(s->habits)
+        && (adb_habits_expect_value(s->habits, s->parent)
+            || (adb_parent_is_plural(s) && adb_parent_holds_names(s))))
+    {
+        return 2.0f * (float) strangers;
+    }
+
+    return 0;
+}
+
+
+/*
+ * Whether the words may just as well be routes or files that little traffic has
+ * reached yet, so that their novelty proves nothing.
+ */
+static bool
+adb_siblings_may_be_menu(const adb_siblings_t *s, adb_usage_t usage)
+{
+    uint32_t words = s->all.words;
+
+    if (s->files * 4 >= words * 3) {
+        return words <= ADB_FILES_MAX;
+    }
+
+    if (adb_siblings_are_steps(s)) {
+        return true;
+    }
+
+    /* An origin that is known to have parameters is given less of a chance. */
+    return s->all.strangers <= ADB_ALIKE_MAX && s->marked * 4 < words
+           && usage.echoes * 3 < words && s->parent->star == ADB_NO_NODE
+           && !adb_parent_holds_names(s)
+           && (s->parent->parent == ADB_ROOT
+               || (s->habits->word_parameters == 0 && !adb_siblings_are_mixed(s)
+                   && s->habits->id_parameters < 4));
 }
 
 
@@ -149,8 +264,9 @@ adb_siblings_evidence(const adb_siblings_t *s)
     float fresh =
         (float) s->once
         / (adb_siblings_are_mixed(s) ? (float) s->all.strangers : words);
-    float novelty = adb_clamp((fresh - 0.15f) / 0.35f, 0, 1);
-    float odds = 0;
+    float       novelty = adb_clamp((fresh - 0.15f) / 0.35f, 0, 1);
+    adb_usage_t usage = adb_siblings_usage(s);
+    float       odds = 0;
 
     /* Even a parameter with favourites shows this many values. */
     float expected = adb_min(powf((float) s->requests, 0.55f), 20.0f);
@@ -162,7 +278,13 @@ adb_siblings_evidence(const adb_siblings_t *s)
         }
     }
 
-    return odds + adb_crowd_evidence(s) - 1.5f * adb_max(expected - words, 0);
+    odds -= 1.5f * adb_max(expected - words, 0);
+
+    if (adb_siblings_may_be_menu(s, usage)) {
+        odds = adb_min(odds, ADB_MENU_CEILING);
+    }
+
+    return odds + adb_crowd_evidence(s, usage) + adb_usage_evidence(s, usage);
 }
 
 

@@ -4,7 +4,7 @@
  *
  *   novelty    new values keep arriving, while the same few routes recur;
  *   spelling   "settings" is a likelier route than "alice84";
- *   structure  values lead on to the same routes: /alice/repos, /bob/repos;
+ *   usage      values lead on to the same routes: /alice/repos, /bob/repos;
  *   habit      what the same origin has shown elsewhere: that "alice" is a
  *              value, that a parameter follows "users", how it spells routes.
  *

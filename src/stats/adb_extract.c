@@ -40,25 +40,6 @@ typedef struct {
 } adb_record_t;
 
 
-bool
-adb_contains_nocase(adb_str_t text, adb_str_t part)
-{
-    if (part.len == 0) {
-        return true;
-    }
-
-    for (size_t i = 0; i + part.len <= text.len; i++) {
-        if (adb_lower(text.data[i]) == adb_lower(part.data[0])
-            && adb_str_starts_nocase(adb_str_skip(text, i), part))
-        {
-            return true;
-        }
-    }
-
-    return false;
-}
-
-
 static unsigned
 adb_bit_length(uint64_t n)
 {

@@ -49,7 +49,4 @@ adb_extract_t adb_extract_write(const adb_trie_t      *trie,
  */
 adb_status_t adb_extract_read(adb_trie_t *trie, adb_reader_t *in);
 
-/* Whether text holds part, in any case. */
-bool adb_contains_nocase(adb_str_t text, adb_str_t part);
-
 #endif /* ADB_EXTRACT_H */

@@ -124,6 +124,14 @@ adb_habits_use_known_routes(const adb_habits_t *habits)
 
 
 bool
+adb_habits_use_strange_routes(const adb_habits_t *habits)
+{
+    return habits->examples[ADB_ROLE_ROUTE] >= 16
+           && !adb_habits_use_known_routes(habits);
+}
+
+
+bool
 adb_habits_use_known_values(const adb_habits_t *habits)
 {
     uint32_t known = habits->shapes[ADB_ROLE_VALUE][ADB_SHAPE_KNOWN];

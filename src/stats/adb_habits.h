@@ -51,8 +51,11 @@ void adb_habits_learn_context(adb_habits_t *habits, const adb_node_t *node,
 bool adb_habits_expect_value(const adb_habits_t *habits,
                              const adb_node_t   *node);
 
-/* Whether its routes are mostly known words; whether its values often are. */
+/* Whether its routes have proved mostly known words, or have proved not to. */
 bool adb_habits_use_known_routes(const adb_habits_t *habits);
+bool adb_habits_use_strange_routes(const adb_habits_t *habits);
+
+/* Whether its values are often known words. */
 bool adb_habits_use_known_values(const adb_habits_t *habits);
 
 /* What the origin has shown of this node's label; zeroes if nothing. */

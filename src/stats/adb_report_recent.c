@@ -94,6 +94,31 @@ adb_names_json(adb_str_t names)
 }
 
 
+/* Copies a path with "*" for each segment that may be a key. Its end. */
+static char *
+adb_copy_masked(char *to, adb_str_t path)
+{
+    while (path.len) {
+        adb_str_t segment = adb_str_head(path, adb_str_index(path, '/'));
+
+        path = adb_str_skip(path, segment.len);
+
+        if (segment.len && adb_shape_of(segment) == ADB_SHAPE_STAR) {
+            segment = ADB_STR("*");
+        }
+
+        to = mempcpy(to, segment.data, segment.len);
+
+        if (path.len) {
+            *to++ = '/';
+            path = adb_str_skip(path, 1);
+        }
+    }
+
+    return to;
+}
+
+
 static json_t *
 adb_found_json(const adb_found_t *found)
 {
@@ -104,8 +129,10 @@ adb_found_json(const adb_found_t *found)
     adb_recent_unpack(&event, &found->request);
 
     end = mempcpy(url, texts[ADB_TEXT_ORIGIN].data, texts[ADB_TEXT_ORIGIN].len);
-    end = mempcpy(end, texts[ADB_TEXT_PATH].data,
-                  event.facts.tunnel ? 0 : texts[ADB_TEXT_PATH].len);
+
+    if (!event.facts.tunnel) {
+        end = adb_copy_masked(end, texts[ADB_TEXT_PATH]);
+    }
 
     return json_pack(
         "{sI sI so so ss so so so ss sb ss so so so}", "seq",

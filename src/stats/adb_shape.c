@@ -15,6 +15,9 @@
 /* From this length on, a number, hash or random part is certainly an id. */
 #define ADB_CERTAIN_LENGTH 16
 
+/* No word is this long, and every common key is. */
+#define ADB_KEY_LENGTH 32
+
 typedef struct {
     unsigned parts;
     unsigned words; /* pieces of letters */
@@ -24,6 +27,25 @@ typedef struct {
     bool     hex;            /* no letter past "f" */
     bool     odd;            /* punctuation other than "-", "_" and "." */
 } adb_anatomy_t;
+
+
+bool
+adb_contains_nocase(adb_str_t text, adb_str_t part)
+{
+    if (part.len == 0) {
+        return true;
+    }
+
+    for (size_t i = 0; i + part.len <= text.len; i++) {
+        if (adb_lower(text.data[i]) == adb_lower(part.data[0])
+            && adb_str_starts_nocase(adb_str_skip(text, i), part))
+        {
+            return true;
+        }
+    }
+
+    return false;
+}
 
 
 static inline bool
@@ -40,7 +62,7 @@ adb_is_lower(char c)
 }
 
 
-static size_t
+size_t
 adb_count_digits(adb_str_t s)
 {
     size_t n = 0;
@@ -97,8 +119,10 @@ adb_dissect_part(adb_anatomy_t *a, adb_str_t s)
     }
 
     /* The more numbers among the pieces, the longer these may be. */
-    if (len >= 6 && pieces >= 4
-        && len <= pieces * (2 + adb_min(numbers, 2)) - (numbers > 1))
+    if ((len >= 6 && pieces >= 4
+         && len <= pieces * (2 + adb_min(numbers, 2)) - (numbers > 1))
+        || (len >= 24 && numbers > 1)
+        || (len >= ADB_KEY_LENGTH && numbers && pieces <= 3))
     {
         a->longest_random = adb_max(a->longest_random, len);
     }
@@ -209,6 +233,53 @@ adb_stem(adb_str_t s)
 }
 
 
+/* Whether case changes as in base64, where "-" and "_" separate nothing. */
+static bool
+adb_is_scrambled(adb_str_t s, const adb_anatomy_t *a)
+{
+    size_t upper = 0, lower = 0;
+
+    if (s.len < 20 || (size_t) a->words * 4 < s.len - a->digits) {
+        return false;
+    }
+
+    for (size_t i = 0; i < s.len; i++) {
+        upper += adb_is_upper(s.data[i]);
+        lower += adb_is_lower(s.data[i]);
+    }
+
+    /* Escapes have capitals too. */
+    return upper * 2 > lower && lower * 4 > upper
+           && adb_str_index(s, '%') == s.len;
+}
+
+
+static bool
+adb_holds_uuid(adb_str_t s)
+{
+    size_t run = 0;
+
+    for (size_t i = 0; s.len >= 36 && i < s.len && run < 36; i++) {
+        run = adb_hex_value(s.data[i]) >= 0 || s.data[i] == '-' ? run + 1 : 0;
+    }
+
+    return run == 36;
+}
+
+
+/* A query or a login that strayed into the path: "a&key=k", "me:pw@host". */
+static bool
+adb_holds_query(adb_str_t s)
+{
+    size_t equals = adb_str_index(s, '='), at = adb_str_index(s, '@');
+
+    return (equals < s.len && adb_str_index(s, '&') < s.len)
+           || (at < s.len && adb_str_index(s, ':') < at)
+           || (adb_contains_nocase(s, ADB_STR("%3F"))
+               && (equals < s.len || adb_contains_nocase(s, ADB_STR("%3D"))));
+}
+
+
 /* ADB_SHAPE_COUNT when the stem is no id. */
 static adb_shape_t
 adb_id_shape(adb_str_t stem, const adb_anatomy_t *a)
@@ -226,7 +297,9 @@ adb_id_shape(adb_str_t stem, const adb_anatomy_t *a)
         return ADB_SHAPE_TOKEN;
     }
 
-    if (a->longest_random >= ADB_CERTAIN_LENGTH) {
+    if (a->longest_random >= ADB_CERTAIN_LENGTH || adb_is_scrambled(stem, a)
+        || adb_holds_uuid(stem))
+    {
         return ADB_SHAPE_STAR;
     }
 
@@ -234,16 +307,32 @@ adb_id_shape(adb_str_t stem, const adb_anatomy_t *a)
 }
 
 
-/* Numbered uploads come without end; scripts and styles do not. */
+/* "id" is the shape of the stem. */
 static adb_shape_t
-adb_file_shape(adb_str_t segment, const adb_anatomy_t *a)
+adb_file_shape(adb_str_t segment, adb_shape_t id, const adb_anatomy_t *a)
 {
-    bool code = adb_str_ends(segment, ADB_STR("js"))
-                || adb_str_ends(segment, ADB_STR(".css"));
+    adb_str_t name = adb_str_head(segment, adb_str_index(segment, '.'));
 
-    return !code && (a->longest_number > 3 || a->longest_random || a->parts > 4)
-               ? ADB_SHAPE_NUMBERED
-               : ADB_SHAPE_FILE;
+    if (id != ADB_SHAPE_COUNT
+        && (a->hex || !a->words || (a->parts == 1 && id == ADB_SHAPE_STAR)))
+    {
+        return id;
+    }
+
+    /* "main-3f2a9c1b8d7e6f5a.js" is a file, whatever else it holds. */
+    if (adb_str_ends(segment, ADB_STR("js"))
+        || adb_str_ends(segment, ADB_STR(".css")))
+    {
+        return ADB_SHAPE_FILE;
+    }
+
+    if (id == ADB_SHAPE_STAR && name.len >= ADB_KEY_LENGTH) {
+        return id;
+    }
+
+    /* Numbered uploads come without end. */
+    return a->longest_number > 5 || a->longest_random > 10 ? ADB_SHAPE_NUMBERED
+                                                           : ADB_SHAPE_FILE;
 }
 
 
@@ -303,18 +392,19 @@ adb_shape_of(adb_str_t segment)
     a = adb_dissect(stem);
     shape = adb_id_shape(stem, &a);
 
+    if (a.odd && adb_holds_query(segment)) {
+        return ADB_SHAPE_STAR;
+    }
+
     if (stem.len < segment.len) {
-        /* "main.3f2a9c1b8d7e6f5a.js" is a file, whatever else it holds. */
-        return shape != ADB_SHAPE_COUNT
-                       && (a.hex || !a.words
-                           || (a.parts == 1 && shape == ADB_SHAPE_STAR))
-                   ? shape
-                   : adb_file_shape(segment, &a);
+        return adb_file_shape(segment, shape, &a);
     }
 
     if (shape == ADB_SHAPE_STAR || shape == ADB_SHAPE_TOKEN) {
         /* "getS3BucketAclV2" only looks random. */
-        if (!a.hex && a.words > 1 && adb_count_known(stem, 3) * 2 >= a.words) {
+        if (!a.hex && a.words > 1 && adb_count_known(stem, 3) * 2 >= a.words
+            && a.digits < 8)
+        {
             return ADB_SHAPE_PARTLY;
         }
     }

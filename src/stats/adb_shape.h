@@ -38,6 +38,12 @@ typedef enum {
 /* The segment is not empty. */
 adb_shape_t adb_shape_of(adb_str_t segment);
 
+/* Whether text holds part, in any case. */
+bool adb_contains_nocase(adb_str_t text, adb_str_t part);
+
+/* The digits that s starts with. */
+size_t adb_count_digits(adb_str_t s);
+
 
 static inline bool
 adb_shape_is_id(adb_shape_t shape)

@@ -5,6 +5,9 @@
 
 #define ADB_PROFILE_BINS 61
 
+/* Echoes are looked for under so many of the busiest strangers. */
+#define ADB_LEADERS 8
+
 /* The keys of turns, besides the hashes of known words. */
 enum {
     ADB_TURN_END = 1,
@@ -120,6 +123,9 @@ adb_siblings_survey(adb_siblings_t *s, const adb_trie_t *trie,
         adb_census_add(&s->all, child);
         s->once += child->pass.requests <= 1;
         s->files += child->shape == ADB_SHAPE_FILE;
+        s->marked += child->shape >= ADB_SHAPE_SLUG;
+        s->branching += child->children > 0;
+        s->heaviest = adb_max(s->heaviest, child->pass.requests);
         s->requests += child->pass.requests;
         s->known_requests +=
             adb_shape_is_route(child->shape) ? child->pass.requests : 0;
@@ -243,20 +249,62 @@ adb_profile_add(const adb_siblings_t *s, const adb_node_t *node, unsigned depth,
 }
 
 
-float
-adb_siblings_variety(const adb_siblings_t *s)
+/* Keeps the busiest nodes in "leaders", in order. */
+static void
+adb_leaders_add(const adb_node_t *leaders[ADB_LEADERS], const adb_node_t *node)
 {
-    float all[ADB_PROFILE_BINS] = { 0 }, sum = 0, bins = 0;
+    for (int i = 0; i < ADB_LEADERS && node; i++) {
+        const adb_node_t *held = leaders[i];
+
+        if (held == NULL || node->pass.requests > held->pass.requests) {
+            leaders[i] = node;
+            node = held;
+        }
+    }
+}
+
+
+static bool
+adb_echoes(const adb_trie_t *trie, const adb_node_t *leaders[ADB_LEADERS],
+           const adb_node_t *node)
+{
+    adb_trie_each_child(trie, node, next)
+    {
+        for (int i = 0; i < ADB_LEADERS && leaders[i]; i++) {
+            if (leaders[i] != node && !adb_shape_is_id(next->shape)
+                && adb_trie_find_hash(trie, leaders[i], next->hash))
+            {
+                return true;
+            }
+        }
+    }
+
+    return false;
+}
+
+
+adb_usage_t
+adb_siblings_usage(const adb_siblings_t *s)
+{
+    const adb_node_t *leaders[ADB_LEADERS] = { NULL };
+    adb_usage_t       usage = { .variety = -1 };
+    float all[ADB_PROFILE_BINS] = { 0 }, sum = 0, bins = 0, commonest = 0;
+
+    if (s->all.strangers < 2) {
+        return usage;
+    }
 
     adb_trie_each_child(s->trie, s->parent, child)
     {
         if (adb_is_likely_value(child)) {
             adb_profile_add(s, child, 0, all);
+            adb_leaders_add(leaders, child);
         }
     }
 
     for (int i = 0; i < ADB_PROFILE_BINS; i++) {
         bins += all[i] > 0 ? 1.0f : 0.0f;
+        commonest = adb_max(commonest, all[i]);
     }
 
     adb_trie_each_child(s->trie, s->parent, child)
@@ -268,6 +316,7 @@ adb_siblings_variety(const adb_siblings_t *s)
             continue;
         }
 
+        usage.echoes += adb_echoes(s->trie, leaders, child);
         adb_profile_add(s, child, 0, own);
 
         for (int i = 0; i < ADB_PROFILE_BINS; i++) {
@@ -277,7 +326,67 @@ adb_siblings_variety(const adb_siblings_t *s)
         }
     }
 
-    return bins > 1 ? sum / ((bins - 1) * (float) (s->all.strangers - 1)) : -1;
+    if (bins > 1) {
+        usage.variety = sum / ((bins - 1) * (float) (s->all.strangers - 1));
+        usage.telling =
+            (float) s->pooled >= 8 * bins
+            && (float) s->pooled - commonest >= 3 * (float) s->all.strangers;
+    }
+
+    return usage;
+}
+
+
+/* The first number in a label, and a hash of what is before it; else 0. */
+static uint64_t
+adb_label_stem(const adb_trie_t *trie, const adb_node_t *node, uint64_t *number)
+{
+    char      buf[ADB_LABEL_MAX];
+    adb_str_t label = adb_trie_label(trie, node, buf), digits;
+    size_t    n = 0;
+
+    while (n < label.len && !adb_is_digit(label.data[n])) {
+        n++;
+    }
+
+    digits = adb_str_skip(label, n);
+    digits.len = adb_count_digits(digits);
+
+    return adb_node_is_open_word(node)
+                   && adb_str_to_uint(digits, UINT32_MAX, number)
+               ? adb_hash(adb_str_head(label, n), 0)
+               : 0;
+}
+
+
+bool
+adb_siblings_are_series(const adb_siblings_t *s)
+{
+    uint64_t stem = 0, number = 0, low = UINT64_MAX, high = 0, members = 0;
+    uint32_t lead = 0;
+
+    /* Boyer and Moore's majority vote. */
+    adb_trie_each_child(s->trie, s->parent, child)
+    {
+        uint64_t own = adb_label_stem(s->trie, child, &number);
+
+        if (own) {
+            stem = lead ? stem : own;
+            lead = own == stem ? lead + 1 : lead - 1;
+        }
+    }
+
+    adb_trie_each_child(s->trie, s->parent, child)
+    {
+        if (stem && adb_label_stem(s->trie, child, &number) == stem) {
+            low = adb_min(low, number);
+            high = adb_max(high, number);
+            members++;
+        }
+    }
+
+    return members >= 5 && members * 2 > s->all.words
+           && (high - low) * 4 < members * 5;
 }
 
 

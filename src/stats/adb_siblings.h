@@ -35,6 +35,9 @@ typedef struct {
     adb_census_t        rare; /* seen once or twice */
     uint32_t            once;
     uint32_t            files;
+    uint32_t            marked;    /* spelled as only values are */
+    uint32_t            branching; /* with children */
+    uint64_t            heaviest;  /* the requests of the busiest word */
     uint64_t            requests;
     uint64_t            known_requests;
 
@@ -52,6 +55,18 @@ typedef struct {
     bool differs; /* most go where theirs never do */
 } adb_likeness_t;
 
+/* How alike the strangers are used, whatever the language of what follows. */
+typedef struct {
+    /*
+     * Pearson's chi-squared over their profiles, for each degree of freedom:
+     * near 1 for values, and far more for routes, which each have ways of their
+     * own. Negative if all requests go one way.
+     */
+    float    variety;
+    bool     telling; /* there is enough traffic to show up routes */
+    uint32_t echoes;  /* strangers that lead to a word that a busy one does */
+} adb_usage_t;
+
 
 void adb_siblings_survey(adb_siblings_t *s, const adb_trie_t *trie,
                          const adb_habits_t *habits, const adb_node_t *parent);
@@ -66,13 +81,10 @@ adb_likeness_t adb_siblings_likeness(const adb_siblings_t *s,
  */
 bool adb_siblings_are_mixed(const adb_siblings_t *s);
 
-/*
- * Pearson's chi-squared over the strangers' profiles, for each degree of
- * freedom: near 1 if all are used alike, as values are, and far more for
- * routes, which each have ways of their own. Negative if all requests go one
- * way.
- */
-float adb_siblings_variety(const adb_siblings_t *s);
+adb_usage_t adb_siblings_usage(const adb_siblings_t *s);
+
+/* Whether most words are one name, numbered with few gaps: step1, step2... */
+bool adb_siblings_are_series(const adb_siblings_t *s);
 
 /* How many of s->voters go on to the same known words as this child. */
 uint64_t adb_siblings_company(const adb_siblings_t *s, const adb_node_t *child);

@@ -20,13 +20,27 @@ static const adb_word_t adb_reserved_words[] = {
     "signup", "trending",
 };
 
+/* What names and slugs commonly stand under: /users/alice, /blog/hello. */
+static const adb_word_t adb_name_holders[] = {
+    "accounts", "article", "articles", "author", "authors", "blog", "customers",
+    "member", "members", "org", "orgs", "people", "post", "posts", "product",
+    "products", "profile", "profiles", "repos", "tag", "tags", "tenants", "u",
+    "user", "users", "wiki",
+};
+
 static const adb_word_t adb_extensions[] = {
-    "apk", "asp", "aspx", "atom", "avif", "bin", "bmp", "cgi", "cjs", "css",
-    "csv", "dat", "deb", "docx", "eot", "exe", "gif", "go", "gz", "htm", "html",
-    "ico", "jpeg", "jpg", "js", "json", "jsp", "less", "m3u8", "map", "md",
-    "mjs", "mp3", "mp4", "ogg", "otf", "pdf", "php", "png", "py", "rpm", "rss",
-    "scss", "sh", "svg", "swf", "tar", "tgz", "ts", "ttf", "txt", "wasm", "wav",
-    "webm", "webp", "woff", "woff2", "xlsx", "xml", "yaml", "yml", "zip",
+    "apk", "asp", "aspx", "atom", "avif", "bin", "bmp", "bz2", "cfg", "cgi",
+    "cjs", "coffee", "conf", "cpp", "css", "csv", "dat", "deb", "dll", "dmg",
+    "doc", "docx", "eot", "eps", "exe", "flac", "flv", "gif", "go", "gz",
+    "heic", "htm", "html", "ico", "ini", "iso", "jar", "java", "jpeg", "jpg",
+    "js", "json", "jsp", "jsx", "less", "m3u8", "m4a", "m4s", "map", "md",
+    "mjs", "mkv", "mov", "mp3", "mp4", "mpd", "msi", "odt", "ogg", "otf", "pdf",
+    "php", "png", "pptx", "psd", "py", "rar", "rb", "rpm", "rs", "rss", "rst",
+    "rtf", "sass", "scss", "sh", "sql", "svelte", "svg", "swf", "tar", "tgz",
+    "tif", "tiff", "toml", "ts", "tsv", "tsx", "ttf", "txt", "vtt", "vue",
+    "wasm", "wav", "webm", "webmanifest", "webp", "whl", "woff", "woff2",
+    "xhtml", "xls", "xlsx", "xml", "xsd", "xsl", "xz", "yaml", "yml", "zip",
+    "zst",
 };
 
 /* Nouns are in the singular. */
@@ -241,6 +255,17 @@ adb_words_reserved(adb_str_t text)
     return adb_word_set(word, text)
            && adb_word_in(word, adb_reserved_words,
                           adb_countof(adb_reserved_words));
+}
+
+
+bool
+adb_words_holds_names(adb_str_t text)
+{
+    adb_word_t word;
+
+    return adb_word_set(word, text)
+           && adb_word_in(word, adb_name_holders,
+                          adb_countof(adb_name_holders));
 }
 
 

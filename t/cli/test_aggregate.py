@@ -80,6 +80,60 @@ def test_real_siblings_stay(aggregate):
     assert set(aggregate(paths)) == set(paths)
 
 
+@pytest.mark.parametrize("parent", ["", "/app", "/docs"])
+@pytest.mark.parametrize("names", [words(40), [f"r-{n}" for n in range(40)]])
+def test_forty_routes_stay_though_each_was_seen_once(aggregate, parent, names):
+    paths = [f"{parent}/{name}" for name in names]
+    assert set(aggregate(paths + paths[:3] * 9)) == set(paths)
+
+
+@pytest.mark.parametrize(
+    "name, count",
+    [("route%d", 40), ("file%d.js", 150), ("img%04d.png", 150)],
+)
+def test_series_and_files_stay_in_a_site_of_parameters(aggregate, name, count):
+    urls, _ = routes.traffic(routes.read(routes.TABLES[0]), 2000, seed=1)
+    kept = [f"{routes.ORIGIN}/assets/{name % n}" for n in range(count)]
+    assert set(kept) <= set(aggregate(urls + kept))
+
+
+def test_a_few_users_fold_however_they_are_named(aggregate):
+    paths = [f"/users/user{n}" for n in range(30)]
+    assert set(aggregate(paths)) == {"/users/*"}
+
+
+def test_a_few_values_fold_where_only_their_popularity_differs(aggregate):
+    rng = random.Random(1)
+    names = rng.choices(words(20), cum_weights=routes.zipf(20, 1), k=3000)
+    actions = ["rechnungen", "adressen", "notizen"]
+    paths = [f"/kunde/{name}/{rng.choice(actions)}" for name in names]
+    assert set(aggregate(paths)) == {f"/kunde/*/{act}" for act in actions}
+
+
+def test_routes_stay_where_each_leads_its_own_way(aggregate):
+    rng = random.Random(1)
+    table = [
+        f"/api/{name}/{action}"
+        for seed, name in enumerate(words(30), 2)
+        for action in ("list", *words(3, seed))
+    ]
+    paths = rng.choices(table, cum_weights=routes.zipf(120, 1), k=5000)
+    assert set(aggregate(paths)) == set(paths)
+
+
+def test_popular_routes_stay_though_all_lead_to_one_word(aggregate):
+    table = [f"/reports/{name}/list" for name in words(40)]
+    paths = [p for n, p in enumerate(table, 1) for _ in range(400 // n)]
+    assert set(aggregate(paths)) == set(table)
+
+
+def test_a_crowd_folds_though_many_are_words_of_routes(aggregate):
+    known = "user order item team file page tag key log event".split()
+    names = words(200) + [f"{a}-{b}" for a in known for b in known]
+    paths = [f"/class/{name}" for name in names]
+    assert set(aggregate(paths * 5)) == {"/class/*"}
+
+
 def test_recurring_resources_stay_though_they_share_actions(aggregate):
     known = "about contact login help status docs blog news admin".split()
     paths = [f"/{word}" for word in known]

@@ -138,6 +138,14 @@ def test_rows_can_be_paged_sorted_filtered_and_walked(proxy):
     ]
 
 
+def test_every_row_is_listed_unless_a_page_is_asked_for(proxy):
+    server = proxy("||test^")
+    send(server, (f"http://h{n}.test/" for n in range(1200)))
+    counted(server, 1200)
+    assert len(rows(server)) == 1200
+    assert len(rows(server, "?limit=1000")) == 1000
+
+
 def test_bad_questions_get_reasons(proxy):
     server = proxy()
     for path, status, reason in (
@@ -225,6 +233,19 @@ def test_recent_requests_are_bounded_filtered_and_without_secrets(proxy, site):
     assert numbers("after=3") == [4]
 
 
+def test_keys_in_paths_are_neither_shown_nor_saved(proxy):
+    server = proxy("||test^", http=SAVING)
+    keys = ["Xk3_vQ9z-LmT7_pRw2-YhB", "a&key=hunter2", "me:hunter2@host"]
+    send(server, [f"http://a.test/reset/{key}/7/" for key in keys])
+    counted(server, 3)
+    assert rows(server) == [("http://a.test/reset/*/7", 3)]
+    recent = server.api("/api/recent")["requests"]
+    assert [x["url"] for x in recent] == ["http://a.test/reset/*/7/"] * 3
+    server.stop()
+    saved = (server.dir / "state/stats").read_bytes()
+    assert not any(key.encode() in saved for key in keys)
+
+
 @pytest.mark.parametrize("setting, requests", [("recent=off", 1), ("off", 0)])
 def test_recent_requests_or_all_counting_can_be_off(proxy, setting, requests):
     server = proxy("||test^", http=f"adblock_stats {setting};")
@@ -248,7 +269,7 @@ def test_a_full_zone_keeps_exact_totals_and_heavy_rows(proxy):
     assert counted(server, 3200)["blocked"] == 3200
     zone = server.api("/api/zone")
     assert zone["evictions"] > 0 and zone["used"] <= zone["size"]
-    found = dict(rows(server, "?limit=10000"))
+    found = dict(rows(server))
     assert found["http://heavy.test/api/users"] == 200
     assert sum(found.values()) == 3200
     assert top(server, "hosts")[0] == ("heavy.test", 200)

@@ -306,7 +306,10 @@ segments_have_their_shapes(void **state)
           "550e8400-e29b-41d4-a716-446655440000 * "
           "D41D8CD98F00B204E9800998ECF8427E 1234567890123456789 "
           "eyJhbGciOiJIUzI1NiIsInR5cCI6IkpXVCJ9 "
-          "3f2a9c1b8d7e6f5a.png" },
+          "3f2a9c1b8d7e6f5a.png key-550e8400-e29b-41d4-a716-446655440000 "
+          "Xk3_vQ9z-LmT7_pRw2-YhB JBSWYKDPEHPKMPXPQWRT3ZLNVBXCMKHG "
+          "xK9mQ2pLZt4vB8nRaH7wE3yUb5Nc6Vd1.tar.gz "
+          "a&key=secret a%3Fkey%3Dsecret me:secret@host" },
         { ADB_SHAPE_NUMBER, "1 12 12.json 2024-05-01 10.0.0.1 -5" },
         { ADB_SHAPE_TOKEN, "9fceb02 deadbeef dQw4w9WgXcQ cus_NffrFeUfNV2Hib" },
         { ADB_SHAPE_RESERVED, "me search Settings" },
@@ -314,14 +317,15 @@ segments_have_their_shapes(void **state)
                            "chat.postMessage HTTPServer oauth2 zone" },
         { ADB_SHAPE_VERSION, "v1 V2 v2.1 1.1 v1beta1 v2alpha" },
         { ADB_SHAPE_FILE, "jquery-3.7.1.min.js main.3f2a9c1b8d7e6f5a.js "
-                          "favicon.ico 404.html.gz" },
+                          "favicon.ico 404.html.gz img0001.png App.vue" },
         { ADB_SHAPE_PARTLY, "punch_card getS3BucketAclV2" },
         { ADB_SHAPE_PLAIN, "alice facade" },
         { ADB_SHAPE_COMPOUND, "john.smith" },
-        { ADB_SHAPE_SLUG, "how-to-boil-an-egg" },
-        { ADB_SHAPE_NUMBERED, "order-17 IMG_2041.jpg" },
+        { ADB_SHAPE_SLUG,
+          "how-to-boil-an-egg How-To-Boil-An-Egg-In-A-Cup-Quickly" },
+        { ADB_SHAPE_NUMBERED, "order-17 IMG_20270102.jpg" },
         { ADB_SHAPE_CODE, "alice84" },
-        { ADB_SHAPE_ODD, "bob@mail.test caf%C3%A9 % ---x!" },
+        { ADB_SHAPE_ODD, "bob@mail.test caf%C3%A9 a=b % ---x!" },
     };
 
     (void) state;
