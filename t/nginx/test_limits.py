@@ -237,7 +237,7 @@ def test_10000_hosts_are_exempt_by_api(decrypting, website, web_ca):
 
     assert exempt("site.test").status == 200
     over = exempt("other.test")
-    assert over.status >= 400 and "10000" in over.text
+    assert over.status == 409 and "10000" in over.text
     assert exempt("site.test").status == 200
     assert len(server.api("/api/intercept")["exempt"]) == 10_000
     direct = server.open(website, context=trusting(web_ca.pem))
