@@ -202,8 +202,7 @@ adb_usage_evidence(const adb_siblings_t *s, adb_usage_t usage)
 
         /* Routes may all lead to one same word, but then they recur. */
         if (usage.echoes * 3 >= strangers
-            && (usage.variety >= 0 || s->once * 5 >= words))
-        {
+            && (usage.forks || s->once * 5 >= words)) {
             return 2.5f * (float) usage.echoes;
         }
     }

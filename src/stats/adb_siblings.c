@@ -326,6 +326,8 @@ adb_siblings_usage(const adb_siblings_t *s)
         }
     }
 
+    usage.forks = bins > 1 || (leaders[0] && leaders[0]->children > 1);
+
     if (bins > 1) {
         usage.variety = sum / ((bins - 1) * (float) (s->all.strangers - 1));
         usage.telling =

@@ -64,6 +64,7 @@ typedef struct {
      */
     float    variety;
     bool     telling; /* there is enough traffic to show up routes */
+    bool     forks;   /* the busiest leads more than one way */
     uint32_t echoes;  /* strangers that lead to a word that a busy one does */
 } adb_usage_t;
 
