@@ -123,7 +123,7 @@ find_entities(adb_context_t *context, const uint64_t *codes, size_t count,
 
 
 static unsigned
-consult(adb_context_t *context, const adb_domain_set_t *set,
+consult(adb_context_t *context, unsigned list, const adb_domain_set_t *set,
         adb_suffixes_t *suffixes)
 {
     const uint64_t *regexes = context->image->domains + set->first;
@@ -142,8 +142,8 @@ consult(adb_context_t *context, const adb_domain_set_t *set,
     }
 
     for (size_t i = 0; i < set->regexes; i++) {
-        if (adb_regexes_match(context->regexes, (uint32_t) (regexes[i] >> 1),
-                              suffixes->host))
+        if (adb_regexes_match(context->regexes, list,
+                              (uint32_t) (regexes[i] >> 1), suffixes->host))
         {
             said |= regexes[i] & 1 ? EXCLUDED : INCLUDED;
         }
@@ -154,11 +154,12 @@ consult(adb_context_t *context, const adb_domain_set_t *set,
 
 
 static inline bool
-set_admits(adb_context_t *context, const adb_domain_set_t *set,
+set_admits(adb_context_t *context, unsigned list, const adb_domain_set_t *set,
            adb_suffixes_t *suffixes)
 {
     return (set->names == 0 && set->regexes == 0)
-           || consult(context, set, suffixes) == (set->positive ? INCLUDED : 0);
+           || consult(context, list, set, suffixes)
+                  == (set->positive ? INCLUDED : 0);
 }
 
 
@@ -319,9 +320,9 @@ adb_context_admits(adb_context_t *context, const adb_options_t *options)
         return false;
     }
 
-    return set_admits(context, &options->from,
+    return set_admits(context, options->list, &options->from,
                       request->has_page ? &context->page : &context->host)
-           && set_admits(context, &options->to, &context->host)
+           && set_admits(context, options->list, &options->to, &context->host)
            && (!(options->flags & ADB_PARTY_FLAGS)
                || party_admits(context, options->flags));
 }

@@ -102,8 +102,8 @@ try_rule(const lookup_t *lookup, adb_rule_id_t rule, size_t at)
     if (claim(matcher, rule) && adb_context_admits(context, options)
         && (placed || url_matches(matcher, options, pattern))
         && (options->form != ADB_FORM_REGEX
-            || adb_regexes_match(context->regexes, options->regex,
-                                 context->request->url.text)))
+            || adb_regexes_match(context->regexes, options->list,
+                                 options->regex, context->request->url.text)))
     {
         add_found(matcher, rule, lookup->on_page);
     }
@@ -212,8 +212,8 @@ try_labels(const lookup_t *lookup, adb_key_t key, adb_suffixes_t *suffixes)
 
 
 /* The host table can be far larger than the cache: load it during the scan. */
-static void
-prefetch_hosts(const adb_table_t *table, const adb_suffixes_t *host)
+static inline void
+prefetch_buckets(const adb_table_t *table, const adb_suffixes_t *host)
 {
     for (size_t i = 0; table->filter && i < host->count; i++) {
         __builtin_prefetch(
@@ -223,32 +223,56 @@ prefetch_hosts(const adb_table_t *table, const adb_suffixes_t *host)
 }
 
 
+/* Lists the suffixes that the filter admits, and asks for their entries. */
+static inline size_t
+admit_hosts(const adb_table_t *table, const adb_suffixes_t *host,
+            uint8_t *admitted)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; table->filter && i < host->count; i++) {
+        bool admits = adb_filter_admits(table, host->hashes[i]);
+
+        __builtin_prefetch(
+            &table->entries[*find_bucket(table, host->hashes[i]) * admits]);
+        admitted[count] = (uint8_t) i;
+        count += admits;
+    }
+
+    return count;
+}
+
+
+/* Steps are so ordered that each works while the next one's memory loads. */
 static void
 run(const lookup_t *lookup)
 {
-    adb_matcher_t  *matcher = lookup->matcher;
-    adb_context_t  *context = &matcher->context;
-    adb_subject_t  *subject = &matcher->subject;
-    adb_suffixes_t *host = &context->host;
-    size_t          hits;
+    adb_matcher_t     *matcher = lookup->matcher;
+    adb_context_t     *context = &matcher->context;
+    adb_subject_t     *subject = &matcher->subject;
+    adb_suffixes_t    *host = &context->host;
+    const adb_table_t *hosts = &lookup->tables[ADB_KEY_HOST];
+    uint8_t            admitted[ADB_MAX_LABELS];
+    size_t             hits, count;
 
-    adb_subject_set(subject, &context->request->url);
     adb_suffixes_hash(host);
-    prefetch_hosts(&lookup->tables[ADB_KEY_HOST], host);
-
+    prefetch_buckets(hosts, host);
+    adb_subject_set(subject, &context->request->url);
     hits = matcher->scan(subject, &lookup->tables[ADB_KEY_WORD], matcher->hits);
+    count = admit_hosts(hosts, host, admitted);
 
-    for (size_t i = 0; i < host->count; i++) {
-        try_key(lookup, ADB_KEY_HOST, host->hashes[i],
-                subject->host_start + host->starts[i]);
-    }
-
-    try_hits(lookup, ADB_KEY_WORD, 8, hits);
-    try_grams(lookup, ADB_KEY_GRAM8, 8);
-    try_grams(lookup, ADB_KEY_GRAM4, 4);
     try_labels(lookup, ADB_KEY_FROM, &context->page);
     try_labels(lookup, ADB_KEY_TO, host);
     try_key(lookup, ADB_KEY_TYPE, adb_number_hash(lookup->type), ANYWHERE);
+    try_hits(lookup, ADB_KEY_WORD, 8, hits);
+
+    for (size_t i = 0; i < count; i++) {
+        try_bucket(lookup, hosts, host->hashes[admitted[i]],
+                   subject->host_start + host->starts[admitted[i]]);
+    }
+
+    try_grams(lookup, ADB_KEY_GRAM8, 8);
+    try_grams(lookup, ADB_KEY_GRAM4, 4);
 
     while (matcher->trail_count) {
         matcher->tried[matcher->trail[--matcher->trail_count] / 64] = 0;
@@ -256,27 +280,74 @@ run(const lookup_t *lookup)
 }
 
 
-void
-adb_lookup_request(adb_matcher_t *matcher)
+/* A tunnel is "https://host/" on any port, and rules can also name the port. */
+static void
+run_without_port(const lookup_t *lookup)
 {
-    run(&(lookup_t){
-        .matcher = matcher,
-        .tables = &matcher->image->tables[ADB_INDEX_REQUEST],
-        .type = 1u << matcher->context.request->type,
-    });
+    adb_matcher_t       *matcher = lookup->matcher;
+    adb_context_t       *context = &matcher->context;
+    const adb_request_t *request = context->request;
+    adb_request_t        portless = *request;
+    char                 room[ADB_URL_ROOM(0)];
+
+    if (!adb_url_assemble(&portless.url, ADB_SCHEME_HTTPS, request->url.host,
+                          ADB_STR(""), room))
+    {
+        return;
+    }
+
+    for (size_t i = 0; i < matcher->found_count; i++) {
+        (void) claim(matcher, matcher->found[i].rule);
+    }
+
+    adb_context_begin(context, &portless, context->lists);
+    run(lookup);
+    adb_context_begin(context, request, context->lists);
 }
 
 
-static bool
-is_empty(const adb_table_t *index)
+void
+adb_lookup_request(adb_matcher_t *matcher)
 {
-    for (adb_key_t key = 0; key < ADB_KEY_COUNT; key++) {
+    const adb_request_t *request = matcher->context.request;
+    const lookup_t       lookup = {
+              .matcher = matcher,
+              .tables = &matcher->image->tables[ADB_INDEX_REQUEST],
+              .type = 1u << request->type,
+    };
+
+    run(&lookup);
+
+    if (request->tunnel && request->url.authority.len > request->url.host.len) {
+        run_without_port(&lookup);
+    }
+}
+
+
+/* Most indexes of pages hold only hosts, and can refuse a page unscanned. */
+static bool
+may_hold(const adb_table_t *index, adb_suffixes_t *host)
+{
+    const adb_table_t *hosts = &index[ADB_KEY_HOST];
+    uint32_t           admitted = 0;
+
+    for (adb_key_t key = ADB_KEY_HOST + 1; key < ADB_KEY_COUNT; key++) {
         if (index[key].filter) {
-            return false;
+            return true;
         }
     }
 
-    return true;
+    if (hosts->filter == NULL) {
+        return false;
+    }
+
+    adb_suffixes_hash(host);
+
+    for (size_t i = 0; i < host->count; i++) {
+        admitted |= adb_filter_test(hosts, host->hashes[i]);
+    }
+
+    return admitted & 1;
 }
 
 
@@ -292,7 +363,10 @@ adb_lookup_page(adb_matcher_t *matcher)
     const adb_table_t   *tables = &matcher->image->tables[ADB_INDEX_PAGE];
     adb_request_t        visit;
 
-    if (!(request->has_page || request->tunnel) || is_empty(tables)) {
+    if (!(request->has_page || request->tunnel)
+        || !may_hold(tables,
+                     request->has_page ? &context->page : &context->host))
+    {
         return;
     }
 

@@ -24,7 +24,9 @@ struct adb_regexes_s {
     pcre2_match_data    *data;
     pcre2_match_context *context;
     pcre2_jit_stack     *stack;
-    int64_t              budget;    /* the request's */
+    int64_t              budget;   /* of each list, for full shares */
+    adb_list_set_t       spenders; /* the lists whose `spent` is current */
+    int64_t              spent[ADB_MAX_LISTS];
     int64_t              share;     /* what is left of the running match's */
     int64_t              step_cost; /* of each of its items */
     size_t               position;  /* at its latest item */
@@ -119,22 +121,45 @@ adb_regexes_free(adb_regexes_t *regexes)
 void
 adb_regexes_begin(adb_regexes_t *regexes, size_t len)
 {
-    regexes->budget = ADB_REGEX_SHARES * ADB_REGEX_STEPS(len);
+    regexes->budget = ADB_REGEX_SHARES * ADB_REGEX_SHARE(len);
+    regexes->spenders = 0;
+}
+
+
+/* The steps that the list's next expression may take on `len` bytes. */
+static int64_t
+allowance(adb_regexes_t *regexes, unsigned list, size_t len)
+{
+    int64_t left;
+
+    if (!(regexes->spenders & ADB_LIST_BIT(list))) {
+        regexes->spenders |= ADB_LIST_BIT(list);
+        regexes->spent[list] = 0;
+    }
+
+    left = regexes->budget - regexes->spent[list];
+
+    if (left + ADB_REGEX_RATIONS * ADB_REGEX_RATION <= 0) {
+        return 0;
+    }
+
+    return adb_min(adb_max(left, ADB_REGEX_RATION), ADB_REGEX_SHARE(len));
 }
 
 
 bool
-adb_regexes_match(adb_regexes_t *regexes, uint32_t n, adb_str_t text)
+adb_regexes_match(adb_regexes_t *regexes, unsigned list, uint32_t n,
+                  adb_str_t text)
 {
     slot_t *slot = &regexes->slots[n];
-    int64_t share = adb_min(regexes->budget, ADB_REGEX_STEPS(text.len));
+    int64_t share = allowance(regexes, list, text.len);
     int     result;
 
     if (!slot->compiled) {
         compile(regexes, n);
     }
 
-    if (slot->code == NULL || text.len < slot->min_length || share <= 0) {
+    if (slot->code == NULL || text.len < slot->min_length || share == 0) {
         return false;
     }
 
@@ -146,7 +171,7 @@ adb_regexes_match(adb_regexes_t *regexes, uint32_t n, adb_str_t text)
     result = pcre2_match(slot->code, (PCRE2_SPTR) text.data, text.len, 0, 0,
                          regexes->data, regexes->context);
 
-    regexes->budget -= share - regexes->share;
+    regexes->spent[list] += share - regexes->share;
 
     return result >= 0;
 }

@@ -430,8 +430,8 @@ selects(adb_matcher_t *matcher, const adb_options_t *options,
                          adb_image_text(matcher->image, options->param));
 
     } else if (options->param_kind == ADB_PARAM_REGEX) {
-        hit = adb_regexes_match(matcher->context.regexes, options->param_regex,
-                                param->pair);
+        hit = adb_regexes_match(matcher->context.regexes, options->list,
+                                options->param_regex, param->pair);
     }
 
     return hit != (options->param_negated != 0);

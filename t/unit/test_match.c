@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "engine.h"
-#include "match/adb_format.h"
+#include "match/adb_matcher.h"
 #include "unit.h"
 
 
@@ -173,6 +173,47 @@ test_a_runaway_regex_gives_up_and_spares_other_rules(void **state)
 }
 
 
+static void
+test_runaway_regexes_leave_others_their_turn(void **state)
+{
+    const char *url =
+        "http://a.test/aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa/z";
+    adb_buf_t few = { 0 }, many = { 0 };
+    engine_t *e;
+
+    (void) state;
+
+    for (int i = 0; i < 1000; i++) {
+        adb_buf_printf(i < 100 ? &few : &many, "/(a|aa)+(\\d|_{%d})/\n", i + 1);
+    }
+
+    adb_buf_printf(&few, "/[b-z]$/");
+    e = engine_of(many.data, few.data, "/[c-z]$/");
+
+    assert_false(blocks(e, 1, url, PAGE));
+    assert_true(blocks(e, 2, url, PAGE));
+    assert_true(blocks(e, 1 | 4, url, PAGE));
+
+    engine_free(e);
+    adb_buf_free(&few);
+    adb_buf_free(&many);
+}
+
+
+static void
+test_a_tunnel_on_any_port_finds_each_rule_once(void **state)
+{
+    engine_t *e = engine_of("||ads.test^\n||ads.test/\n||ads.test:8443^");
+
+    (void) state;
+
+    assert_true(blocks(e, 1, "ads.test:8443", NULL));
+    assert_int_equal(e->matcher->found_count, 3);
+
+    engine_free(e);
+}
+
+
 static size_t allocations;
 
 
@@ -296,6 +337,8 @@ main(void)
         cmocka_unit_test(test_texts_and_lines_survive_far_apart),
         cmocka_unit_test(test_a_full_bucket_sends_rules_to_other_keys),
         cmocka_unit_test(test_a_runaway_regex_gives_up_and_spares_other_rules),
+        cmocka_unit_test(test_runaway_regexes_leave_others_their_turn),
+        cmocka_unit_test(test_a_tunnel_on_any_port_finds_each_rule_once),
         cmocka_unit_test(test_matching_allocates_nothing),
         cmocka_unit_test(test_a_list_that_fails_leaves_no_trace),
         cmocka_unit_test(test_a_damaged_image_is_refused_with_the_reason),
