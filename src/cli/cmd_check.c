@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/adb_bytes.h"
 #include "base/adb_escape.h"
 #include "cli/cli.h"
 #include "cli/redis.h"
@@ -170,6 +171,28 @@ add_place(check_t *check, const adb_image_rule_t *rule)
 }
 
 
+/* A rule's text is padded, and nearly always has nothing to escape. */
+static void
+add_rule_text(adb_buf_t *out, adb_str_t text)
+{
+    size_t   plain = 0;
+    uint32_t odd;
+
+    do {
+        odd = ~adb_bytes_mask(
+            adb_bytes_between(adb_bytes_load(text.data + plain), ' ', '~'));
+        plain += (size_t) __builtin_ctz(odd);
+    } while ((uint16_t) odd == 0);
+
+    if (plain == text.len) {
+        adb_buf_add(out, text);
+
+    } else {
+        adb_escape_text(out, text);
+    }
+}
+
+
 static void
 print_verdict(check_t *check, const adb_request_t *request)
 {
@@ -186,7 +209,7 @@ print_verdict(check_t *check, const adb_request_t *request)
     rule = adb_image_rule(check->image, verdict.rule);
     adb_buf_add(&check->out,
                 verdict.blocked ? ADB_STR("block\t") : ADB_STR("allow\t"));
-    adb_escape_text(&check->out, rule.text);
+    add_rule_text(&check->out, rule.text);
     add_place(check, &rule);
     adb_buf_add_char(&check->out, '\n');
 }

@@ -21,8 +21,6 @@
  */
 #define FEW_TYPES 3
 
-#define PAGE_FLAGS (ADB_RULE_ALLOW_PAGE | ADB_RULE_GENERICBLOCK)
-
 typedef struct {
     adb_draft_t           *draft;
     adb_image_t            view;
@@ -118,7 +116,7 @@ post(placer_t *p, adb_rule_id_t rule, const adb_offer_t *offer)
         post_in(p, ADB_INDEX_REQUEST, options->types, rule, offer);
     }
 
-    if (options->flags & PAGE_FLAGS) {
+    if (options->flags & ADB_PAGE_FLAGS) {
         post_in(p, ADB_INDEX_PAGE, 1u << ADB_TYPE_DOCUMENT, rule, offer);
     }
 }

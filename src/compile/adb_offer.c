@@ -319,8 +319,11 @@ offer(adb_market_t *m, adb_rule_id_t rule, unsigned which)
         offer_domains(m, ADB_KEY_TO, &m->options->to, 256);
     }
 
-    /* Nothing can do better than a host of its own. */
-    if (!m->counting && m->best.key == ADB_KEY_HOST && m->best.cost <= 8) {
+    /* Nothing beats a host of its own, or one that spares pages a scan. */
+    if (!m->counting && m->best.key == ADB_KEY_HOST
+        && m->best.cost
+               <= (m->options->flags & ADB_PAGE_FLAGS ? ADB_COST_COMMON : 8))
+    {
         return;
     }
 

@@ -71,14 +71,28 @@ adb_glob_matches_at(const adb_subject_t *subject, adb_str_t pattern,
 }
 
 
-/* Where, of the next places, the URL has the piece's byte `k`. */
-static inline adb_truths_t
-has_byte(const adb_subject_t *subject, adb_str_t piece, size_t k, size_t at)
+/* One byte of a piece, by which to sieve the places where it may start. */
+typedef struct {
+    const char *url; /* moved on by the byte's offset in the piece */
+    adb_bytes_t wanted;
+} sieve_t;
+
+
+static inline sieve_t
+sieve_by(const adb_subject_t *subject, adb_str_t piece, size_t k)
 {
     unsigned char c = (unsigned char) adb_lower(piece.data[k]);
 
-    return (adb_bytes_load(subject->lower + at + k) == c)
-           | (signed char) -(c == '^');
+    /* Every separator is folded to zero. */
+    return (sieve_t){ (c == '^' ? subject->folded : subject->lower) + k,
+                      (adb_bytes_t){ 0 } + (unsigned char) (c == '^' ? 0 : c) };
+}
+
+
+static inline adb_truths_t
+passes(sieve_t sieve, size_t at)
+{
+    return adb_bytes_load(sieve.url + at) == sieve.wanted;
 }
 
 
@@ -108,11 +122,13 @@ find_piece(const adb_subject_t *subject, adb_str_t piece, uint32_t flags,
         last = adb_min(last, subject->host_end);
     }
 
+    sieve_t first = sieve_by(subject, piece, 0);
+    sieve_t middle = sieve_by(subject, piece, piece.len / 2);
+    sieve_t final = sieve_by(subject, piece, piece.len - 1);
+
     for (size_t at = from; at <= last; at += ADB_BYTES) {
-        uint32_t places =
-            adb_bytes_mask(has_byte(subject, piece, 0, at)
-                           & has_byte(subject, piece, piece.len / 2, at)
-                           & has_byte(subject, piece, piece.len - 1, at));
+        uint32_t places = adb_bytes_mask(passes(first, at) & passes(middle, at)
+                                         & passes(final, at));
 
         for (; places; places &= places - 1) {
             size_t place = at + (size_t) __builtin_ctz(places);

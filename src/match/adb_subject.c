@@ -53,25 +53,42 @@ probe_block(const char *folded, uint64_t starts, const adb_table_t *words)
 }
 
 
+/* Writes the hit either way, and returns whether it counts. */
+static ALWAYS_INLINE bool
+add_hit(const adb_table_t *words, uint64_t hash, size_t hit, adb_hit_t *to)
+{
+    bool admits = adb_filter_admits(words, hash);
+
+    __builtin_prefetch(&words->starts[(hash >> words->bucket_shift) * admits]);
+    *to = (adb_hit_t) hit;
+
+    return admits;
+}
+
+
+/* All blocks are probed before any answer is needed, so that loads overlap. */
 static ALWAYS_INLINE size_t
 probe_words(adb_subject_t *subject, adb_table_t words, adb_hit_t *hits)
 {
     size_t count = 0, len = subject->len;
 
     for (size_t block = 0; block < len; block += ADB_SCAN_BLOCK) {
-        uint64_t admitted =
-            probe_block(subject->folded + block,
-                        subject->starts[block / ADB_SCAN_BLOCK], &words);
+        uint64_t *starts = &subject->starts[block / ADB_SCAN_BLOCK];
+
+        *starts = probe_block(subject->folded + block, *starts, &words);
+    }
+
+    for (size_t block = 0; block < len; block += ADB_SCAN_BLOCK) {
+        uint64_t admitted = subject->starts[block / ADB_SCAN_BLOCK];
 
         for (; admitted; admitted &= admitted - 1) {
             size_t   at = block + (size_t) __builtin_ctzll(admitted);
             uint64_t window = adb_window(subject->folded + at);
 
-            hits[count] = (adb_hit_t) (2 * at);
-            count += adb_filter_admits(&words, adb_number_hash(window));
-            hits[count] = (adb_hit_t) (2 * at + ADB_HIT_WORD);
-            count += adb_filter_admits(&words,
-                                       adb_word_hash(adb_window_word(window)));
+            count +=
+                add_hit(&words, adb_number_hash(window), 2 * at, hits + count);
+            count += add_hit(&words, adb_word_hash(adb_window_word(window)),
+                             2 * at + ADB_HIT_WORD, hits + count);
         }
     }
 

@@ -27,7 +27,7 @@ typedef struct {
     size_t   len;
     size_t   host_start;
     size_t   host_end;
-    uint64_t starts[ADB_SCAN_ROOM / ADB_SCAN_BLOCK];
+    uint64_t starts[ADB_SCAN_ROOM / ADB_SCAN_BLOCK]; /* then, of hits */
 
     _Alignas(ADB_SCAN_BLOCK) char exact[ADB_SCAN_ROOM];
     char lower[ADB_SCAN_ROOM];

@@ -157,32 +157,37 @@ doubtful_escapes(const char *p)
 
 
 /*
- * Whether the padded `target` is certain to be in its normal form.  Adding 1
- * makes every byte that is not printable, as a signed number, "!" or less.
+ * The first byte from `p` on that ends a path or query, or that may not be in
+ * its normal form.  Adding 1 makes every byte that is not printable, as a
+ * signed number, "!" or less.
  */
-static inline bool
-is_plain_target(const char *target, size_t len)
+static inline __attribute__((always_inline)) const char *
+skip_plain(const char *p, bool in_path)
 {
-    for (const char *p = target; target[0] == '/'; p += ADB_BYTES) {
-        adb_bytes_t v = adb_bytes_load(p);
-        uint32_t    doubts = adb_bytes_mask(
-               ((adb_truths_t) (v + 1) <= '!') | (v == '#') | (v == '\\')
-               | ((v == '/') & (adb_bytes_load(p + 1) == '.')));
+    for (;; p += ADB_BYTES) {
+        adb_bytes_t  v = adb_bytes_load(p);
+        adb_truths_t stops = ((adb_truths_t) (v + 1) <= '!') | (v == '#');
+        uint32_t     doubts;
 
-        if (adb_bytes_mask(v == '%')) {
-            doubts |= adb_bytes_mask(doubtful_escapes(p));
+        if (in_path) {
+            stops |= (v == '?') | (v == '\\')
+                     | ((v == '/') & (adb_bytes_load(p + 1) == '.'));
         }
+
+        if (adb_likely(!adb_bytes_mask(stops | (v == '%')))) {
+            continue;
+        }
+
+        doubts = adb_bytes_mask(stops | doubtful_escapes(p));
 
         for (; doubts; doubts &= doubts - 1) {
             const char *at = p + __builtin_ctz(doubts);
 
             if (*at != '%' || unreserved_at(at + 1)) {
-                return at == target + len;
+                return at;
             }
         }
     }
-
-    return false;
 }
 
 
@@ -190,18 +195,19 @@ is_plain_target(const char *target, size_t len)
 static inline void
 finish(adb_url_t *url, char *buf)
 {
-    char     *path = buf + (url->authority.data - buf) + url->authority.len;
-    adb_str_t target = adb_str(path, url->target.len);
+    char       *path = buf + (url->authority.data - buf) + url->authority.len;
+    const char *mark = skip_plain(path, true);
+    const char *end = *mark == '?' ? skip_plain(mark, false) : mark;
 
-    if (!is_plain_target(path, target.len)) {
-        target.len = (size_t) (write_target(url, path) - path);
+    if (*path != '/' || end != path + url->target.len) {
+        end = write_target(url, path);
+        mark = path + adb_str_index(adb_str(path, (size_t) (end - path)), '?');
     }
 
-    url->text = adb_str(buf, (size_t) (path - buf) + target.len);
-    url->path = adb_str_head(target, adb_str_index(target, '?'));
-    url->query = url->path.len < target.len
-                     ? adb_str_skip(target, url->path.len + 1)
-                     : adb_str(NULL, 0);
+    url->text = adb_str(buf, (size_t) (end - buf));
+    url->path = adb_str(path, (size_t) (mark - path));
+    url->query = mark < end ? adb_str(mark + 1, (size_t) (end - mark - 1))
+                            : adb_str(NULL, 0);
 }
 
 

@@ -8,7 +8,6 @@
 #include "rules/adb_regex.h"
 
 
-#define PAGE_FLAGS  (ADB_RULE_ALLOW_PAGE | ADB_RULE_GENERICBLOCK)
 #define FRAME_TYPES (ADB_TYPE_BIT(DOCUMENT) | ADB_TYPE_BIT(SUBDOCUMENT))
 
 
@@ -163,7 +162,7 @@ settle_types(adb_parser_t *p)
     const adb_options_t *options = &p->options;
     uint32_t             types = options->all ? ADB_TYPES_ALL : options->types;
 
-    if (types == 0 && (rule->flags & PAGE_FLAGS)) {
+    if (types == 0 && (rule->flags & ADB_PAGE_FLAGS)) {
         return true;
     }
 
@@ -197,7 +196,7 @@ check_combination(adb_parser_t *p)
 {
     const adb_rule_t *rule = &p->rule;
 
-    if ((rule->flags & PAGE_FLAGS)
+    if ((rule->flags & ADB_PAGE_FLAGS)
         && (!(rule->flags & ADB_RULE_EXCEPTION)
             || rule->action != ADB_ACTION_BLOCK))
     {

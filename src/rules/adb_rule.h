@@ -64,6 +64,8 @@ enum {
     ADB_RULE_GENERICBLOCK = 1 << 12
 };
 
+#define ADB_PAGE_FLAGS (ADB_RULE_ALLOW_PAGE | ADB_RULE_GENERICBLOCK)
+
 
 /*
  * What a matching rule does.  An exception cancels rules of its own action
