@@ -13,6 +13,9 @@
 #include "report/adb_explain.h"
 
 
+#define MAX_EDITS 64
+
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 
@@ -68,28 +71,39 @@ use(const adb_image_t *image)
 }
 
 
-static bool
-opens(adb_str_t bytes)
+/* Edits in turn, so that a refused one does not hide those after it. */
+static void
+forge(char *image, size_t size, const uint8_t *edit, size_t len)
 {
-    adb_image_t *image = adb_image_open(bytes, NULL);
+    adb_header_t *header = (void *) image;
+    adb_str_t     bytes = adb_str(image, size);
 
-    if (image == NULL) {
-        return false;
+    for (; len >= 3; edit += 3, len -= 3) {
+        char        *place = image + (size_t) (edit[0] | edit[1] << 8) % size;
+        char         old = *place;
+        adb_image_t *opened;
+
+        *place = (char) edit[2];
+        header->checksum = adb_image_checksum(bytes);
+        opened = adb_image_open(bytes, NULL);
+
+        if (opened == NULL) {
+            *place = old;
+            header->checksum = adb_image_checksum(bytes);
+        }
+
+        adb_image_close(opened);
     }
-
-    use(image);
-    adb_image_close(image);
-
-    return true;
 }
 
 
 int
 LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    adb_str_t edits = adb_str(size ? (const char *) data : "", size);
-    adb_buf_t bytes = { 0 };
-    char     *copy;
+    adb_str_t    edits = adb_str(size ? (const char *) data : "", size);
+    adb_buf_t    bytes = { 0 };
+    char        *copy;
+    adb_image_t *image;
 
     compile(adb_str_cut(&edits, '\0'), &bytes);
 
@@ -98,20 +112,15 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     assert(copy);
     memcpy(copy, bytes.data, bytes.len);
 
-    if (!opens(adb_str(copy, bytes.len))) {
-        abort();
-    }
+    forge(copy, bytes.len, (const uint8_t *) edits.data,
+          adb_min(edits.len, 3 * (size_t) MAX_EDITS));
 
-    for (const uint8_t *edit = data + size - edits.len; edit + 3 <= data + size;
-         edit += 3)
-    {
-        copy[(size_t) (edit[0] | edit[1] << 8) % bytes.len] = (char) edit[2];
-    }
+    /* A matcher is dear under ASan, so each input gets just one. */
+    image = adb_image_open(adb_str(copy, bytes.len), NULL);
+    assert(image);
+    use(image);
 
-    ((adb_header_t *) (void *) copy)->checksum =
-        adb_image_checksum(adb_str(copy, bytes.len));
-    (void) opens(adb_str(copy, bytes.len));
-
+    adb_image_close(image);
     free(copy);
     adb_buf_free(&bytes);
 
