@@ -8,6 +8,7 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Iterator, Optional, Sequence
@@ -21,6 +22,9 @@ OURS = [BUILD / "bench/match"]
 ROUNDS = 3
 LEAST_AGREEMENT = 0.999
 MB = 1e6
+
+# So many optional items in a row take JavaScript exponential time.
+RUNAWAY = "[0-9a-z]?" * 10
 
 
 @dataclass
@@ -52,10 +56,19 @@ def ublock() -> Engine:
     )
 
 
-def adblock_rust() -> Engine:
-    home = install(
-        "adblock-rust", "cargo update -q", "nice cargo build -q --release"
-    )
+def adblock_rust() -> Optional[Engine]:
+    """None where the newest release cannot be built, as with Debian's Rust."""
+    try:
+        home = install(
+            "adblock-rust", "cargo update -q", "nice cargo build -q --release"
+        )
+    except (FileNotFoundError, subprocess.CalledProcessError) as error:
+        print(
+            f"adblock-rust is left out: {error}\n"
+            "It needs crates.io and a recent cargo, such as rustup installs.",
+            file=sys.stderr,
+        )
+        return None
     lock = (home / "Cargo.lock").read_text()
     version = lock.split('name = "adblock"\nversion = ')[1].split('"')[1]
     return Engine(
@@ -123,52 +136,61 @@ def check_seconds(lists: Sequence[Path], requests: Path, runs: int) -> float:
     return min(once() for _ in range(runs))
 
 
-def main_rows(lines: list[str], lists: Sequence[Path]) -> Iterator[Row]:
-    ubo = ublock()
-    rust = adblock_rust()
-    requests = traffic.save("requests.tsv", lines)
-    results = race([OURS, ubo.driver, rust.driver], requests, lists)
-    ours, ubos, rusts = (result.figures for result in results)
+def beside(
+    peer: Engine, ours: Result, theirs: Result, matching: int, compiling: int
+) -> Iterator[Row]:
+    for work, key, target in (
+        ("A request in the library", "request_ns", matching),
+        ("Compiling", "compile_ms", compiling),
+    ):
+        own, other = ours.figures[key], theirs.figures[key]
+        yield Row(work, own, key[-2:], peer.name, other, target)
+    yield agreement("EasyList + EasyPrivacy", peer, ours, theirs)
 
-    def row(
-        work: str,
-        key: str,
-        peer: Engine,
-        target: Optional[float],
-        value: float = 0,
-    ) -> Row:
-        theirs = (ubos if peer is ubo else rusts)[key]
-        unit = key.split("_")[1]
-        return Row(work, value or ours[key], unit, peer.name, theirs, target)
+
+def rust_rows(rust: Engine, ours: Result, theirs: Result) -> Iterator[Row]:
+    yield from beside(rust, ours, theirs, 3, 2)
+    yield Row(
+        "A request in the library, portable scan",
+        ours.figures["portable_ns"],
+        "ns",
+        rust.name,
+        theirs.figures["request_ns"],
+        3,
+    )
+    yield Row(
+        "Rule memory: ours with rule text, theirs without",
+        ours.figures["rule_bytes"] / MB,
+        "MB",
+        rust.name,
+        theirs.figures["rule_bytes"] / MB,
+        1,
+    )
+
+
+def main_rows(lines: list[str], lists: Sequence[Path]) -> Iterator[Row]:
+    ubo, rust = ublock(), adblock_rust()
+    requests = traffic.save("requests.tsv", lines)
+    drivers = [OURS, ubo.driver] + ([rust.driver] if rust else [])
+    results = race(drivers, requests, lists)
+    ours = results[0].figures
 
     start_up = check_seconds(lists, traffic.save("one.tsv", lines[:1]), 9)
     batch = check_seconds(lists, traffic.save("many.tsv", lines * 20), 5)
-    each = (batch - start_up) / (20 * len(lines)) * 1e9
 
-    yield row(
-        "A request through `check`, output included",
-        "request_ns",
-        ubo,
-        8,
-        each,
-    )
-    yield row("A request in the library", "request_ns", ubo, 5)
-    yield row("A request in the library", "request_ns", rust, 3)
-    yield row(
-        "The same, portable scan", "request_ns", rust, 3, ours["portable_ns"]
-    )
-    yield row("Compiling", "compile_ms", ubo, 10)
-    yield row("Compiling", "compile_ms", rust, 2)
     yield Row(
-        "Rule memory: ours with rule text, theirs without",
-        ours["rule_bytes"] / MB,
-        "MB",
-        rust.name,
-        rusts["rule_bytes"] / MB,
-        1,
+        "A request through `check`, output included",
+        (batch - start_up) / (20 * len(lines)) * 1e9,
+        "ns",
+        ubo.name,
+        results[1].figures["request_ns"],
+        8,
     )
-    yield agreement("EasyList + EasyPrivacy", ubo, results[0], results[1])
-    yield agreement("EasyList + EasyPrivacy", rust, results[0], results[2])
+    yield from beside(ubo, results[0], results[1], 5, 10)
+    if rust:
+        yield from rust_rows(rust, results[0], results[2])
+    else:
+        yield Row("adblock-rust needs a recent `cargo`", 5, "rows left out")
     yield Row("A request, 99th percentile", ours["p99_ns"], "ns")
     cold = drive(OURS, requests, lists, BENCH_COLD="1").figures["cold_ns"]
     yield Row("A request with cold caches, median", cold, "ns")
@@ -179,12 +201,24 @@ def main_rows(lines: list[str], lists: Sequence[Path]) -> Iterator[Row]:
 
 
 def all_lists_rows(lines: list[str], folder: Path) -> Iterator[Row]:
-    """Without a peer: uBlock Origin's engine does not finish on these."""
-    lists = sorted(folder.glob("*.txt"))
-    ours = drive(OURS, traffic.save("requests.tsv", lines), lists).figures
+    """Less the regular expressions on which uBlock Origin never finishes."""
+    lists = [
+        traffic.save(
+            path.name,
+            (r for r in path.read_text().split("\n") if RUNAWAY not in r),
+        )
+        for path in sorted(folder.glob("*.txt"))
+    ]
+    ubo = ublock()
+    results = race(
+        [OURS, ubo.driver], traffic.save("requests.tsv", lines), lists
+    )
+    ours, theirs = (result.figures for result in results)
     name = f"All {len(lists)} lists, {ours['rules']:,.0f} rules"
-    yield Row(f"{name}: a request", ours["request_ns"], "ns")
-    yield Row(f"{name}: compiling", ours["compile_ms"], "ms")
+    for work, key in ("a request", "request_ns"), ("compiling", "compile_ms"):
+        yield Row(
+            f"{name}: {work}", ours[key], key[-2:], ubo.name, theirs[key]
+        )
     yield Row(f"{name}: image", ours["rule_bytes"] / MB, "MB")
 
 
