@@ -85,14 +85,6 @@ ngx_str_t ngx_http_adblock_api_arg(ngx_http_adblock_call_t *call,
 ngx_int_t ngx_http_adblock_api_params(ngx_http_adblock_call_t *call,
                                       const char *const       *names);
 
-/*
- * A number from 0 to max; *value stays if the parameter is absent. Anything
- * else sets a 400 reply and returns false: the handler then returns NGX_OK.
- */
-bool ngx_http_adblock_api_number(ngx_http_adblock_call_t *call,
-                                 const char *name, uint64_t max,
-                                 uint64_t *value);
-
 
 /* The next four are safe in a thread. */
 

@@ -101,23 +101,6 @@ ngx_http_adblock_api_params(ngx_http_adblock_call_t *call,
 }
 
 
-bool
-ngx_http_adblock_api_number(ngx_http_adblock_call_t *call, const char *name,
-                            uint64_t max, uint64_t *value)
-{
-    adb_str_t text = ngx_http_adblock_str(ngx_http_adblock_api_arg(call, name));
-
-    if (text.len == 0 || adb_str_to_uint(text, max, value)) {
-        return true;
-    }
-
-    (void) ngx_http_adblock_api_fail(call, NGX_HTTP_BAD_REQUEST, "bad_request",
-                                     "\"%s\" takes a number from 0 to %ju",
-                                     name, (uintmax_t) max);
-    return false;
-}
-
-
 ngx_int_t
 ngx_http_adblock_api_reply(ngx_http_adblock_call_t *call, json_t *json)
 {
