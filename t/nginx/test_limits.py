@@ -8,7 +8,7 @@ import select
 
 import pytest
 from harness import wait_for
-from harness.fleet import configure, link, names
+from harness.fleet import PREFIX, configure, link, names
 from harness.limits import MB, cap, long_host, padded
 from harness.lists import blocks, replace, settled, status_of, update
 from harness.nginx import Nginx
@@ -415,3 +415,35 @@ def test_a_node_and_a_key_have_names_of_128_bytes(redis, stack):
     assert names(server) == ["n" * 128]
     assert "128" in refusal(node(129, 128))
     assert "128" in refusal(node(128, 129))
+
+
+def record(name):
+    facts = dict(name=name, program="1", requests=0, blocked=0, lists=[])
+    return json.dumps(facts)
+
+
+def test_a_nodes_record_has_256_kb(fleet, redis):
+    (node,) = fleet(1)
+    for letter, size in ("a", 256 << 10), ("b", (256 << 10) + 1):
+        key = f"{PREFIX}node:{letter * 16}"
+        redis("HSET", key, "record", last=record(letter).ljust(size).encode())
+        redis("EXPIRE", key, 600)
+    redis("SADD", PREFIX + "nodes", "a" * 16, "b" * 16)
+    wait_for(lambda: {"a", "b" * 16} <= set(names(node)))
+
+
+@pytest.mark.parametrize("count", [1000, 1100])
+def test_a_thousand_nodes_are_shown(fleet, redis, count):
+    (node,) = fleet(1)
+    script = """
+        for n = 2, tonumber(ARGV[1]) do
+            local id = string.format("%016x", n)
+            redis.call("HSET", ARGV[2] .. "node:" .. id, "record", ARGV[3])
+            redis.call("EXPIRE", ARGV[2] .. "node:" .. id, 600)
+            redis.call("SADD", ARGV[2] .. "nodes", id)
+        end
+    """
+    redis("EVAL", script, 0, count, PREFIX, record("peer"))
+    # The node always shows itself, whether or not the draw has it.
+    wait_for(lambda: len(names(node)) in (1000, min(count, 1001)))
+    assert link(node)["connected"]

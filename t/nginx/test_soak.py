@@ -134,7 +134,10 @@ def upheaval(soak, rounds, pause):
         soak.reload()
         time.sleep(pause)
         soak.kill(rng.choice(serving(soak.server)))
-        samples.append(usage(soak.server.process.pid))
+        # The master holds two sockets for each worker, old ones included.
+        master = usage(soak.server.process.pid)
+        own = master.descriptors - 2 * len(soak.server.workers())
+        samples.append(master._replace(descriptors=own))
     return samples
 
 
