@@ -8,6 +8,7 @@
 
 #include "proxy/ngx_http_adblock_traffic.h"
 
+#include "base/adb_file.h"
 #include "http/adb_hosts.h"
 
 
@@ -24,10 +25,10 @@
 
 /* Each worker has its own copy, which follows the file. */
 struct ngx_http_adblock_hosts_s {
-    adb_hosts_t     table;
-    const char     *path;
-    ngx_file_info_t info; /* of the file that was read */
-    time_t          checked;
+    adb_hosts_t table;
+    const char *path;
+    uint64_t    stamp; /* of the file that was read */
+    time_t      checked;
 };
 
 typedef union {
@@ -50,24 +51,11 @@ free_hosts(void *data)
 static adb_status_t
 refresh_hosts(ngx_http_adblock_hosts_t *hosts, adb_error_t *err)
 {
-    ngx_file_info_t now;
-    ngx_file_info_t then = hosts->info;
-
     hosts->checked = ngx_time();
 
-    if (ngx_file_info(hosts->path, &now) == NGX_FILE_ERROR) {
-        return adb_fail_errno(err, "%s", hosts->path);
-    }
-
-    hosts->info = now;
-
-    if (now.st_ino == then.st_ino && now.st_size == then.st_size
-        && ngx_memcmp(&now.st_ctim, &then.st_ctim, sizeof(now.st_ctim)) == 0)
-    {
-        return ADB_OK;
-    }
-
-    return adb_hosts_read(&hosts->table, hosts->path, err);
+    return adb_file_changed(hosts->path, &hosts->stamp) || hosts->stamp == 0
+               ? adb_hosts_read(&hosts->table, hosts->path, err)
+               : ADB_OK;
 }
 
 
@@ -77,20 +65,16 @@ init_hosts(ngx_conf_t *cf, ngx_http_adblock_proxy_conf_t *conf)
     adb_error_t err;
     ngx_str_t  *named = conf->hosts_path.len ? &conf->hosts_path : NULL;
 
-    ngx_pool_cleanup_t *cleanup =
-        ngx_pool_cleanup_add(cf->pool, sizeof(ngx_http_adblock_hosts_t));
+    conf->hosts =
+        ngx_http_adblock_pool_add(cf->pool, sizeof(*conf->hosts), free_hosts);
 
-    if (cleanup == NULL
+    if (conf->hosts == NULL
         || (named && ngx_conf_full_name(cf->cycle, named, 1) != NGX_OK))
     {
         return NGX_ERROR;
     }
 
-    cleanup->handler = free_hosts;
-    conf->hosts = cleanup->data;
-    *conf->hosts = (ngx_http_adblock_hosts_t){
-        .path = named ? (char *) named->data : SYSTEM_HOSTS,
-    };
+    conf->hosts->path = named ? (char *) named->data : SYSTEM_HOSTS;
 
     if (refresh_hosts(conf->hosts, &err) != ADB_OK && named) {
         ngx_log_error(NGX_LOG_EMERG, cf->log, 0, "\"adblock_hosts\": %s",
