@@ -28,6 +28,9 @@ void ngx_http_adblock_stats_require(ngx_conf_t *cf);
 void ngx_http_adblock_stats_begin(ngx_http_request_t     *r,
                                   ngx_http_adblock_ctx_t *ctx);
 
+/* Hands the worker's batch over now, unless the zone is busy. */
+void ngx_http_adblock_stats_flush(void);
+
 void ngx_http_adblock_stats_figures(adb_figures_t *figures);
 
 /* The requests that rules of the list decided; 0 for an unknown name. */
@@ -44,10 +47,9 @@ uint64_t ngx_http_adblock_stats_list_hits(const ngx_str_t *name);
 json_t *ngx_http_adblock_stats_report(const char *path, const json_t *params,
                                       ngx_uint_t *status, adb_error_t *err);
 
-/* The same for "/api/urls", lending each row to a function instead. */
-adb_status_t ngx_http_adblock_stats_rows(
-    const json_t *params, void (*each)(void *ctx, const json_t *row), void *ctx,
-    ngx_uint_t *status, adb_error_t *err);
+/* The same for "/api/urls", whose rows it appends to *out as CSV. */
+adb_status_t ngx_http_adblock_stats_csv(const json_t *params, adb_buf_t *out,
+                                        ngx_uint_t *status, adb_error_t *err);
 
 /*
  * Fills the empty *out, which the caller frees, with all that this node has

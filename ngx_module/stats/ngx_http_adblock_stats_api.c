@@ -28,13 +28,10 @@ const ngx_http_adblock_route_t ngx_http_adblock_stats_routes[] = {
     { 0, NULL, NULL }
 };
 
-static const struct {
-    ngx_uint_t  status;
-    const char *code;
-} ngx_http_adblock_failures[] = {
-    [ADB_REPORT_NO_MEMORY] = { NGX_HTTP_INTERNAL_SERVER_ERROR, "internal" },
-    [ADB_REPORT_INVALID] = { NGX_HTTP_BAD_REQUEST, "bad_request" },
-    [ADB_REPORT_NOT_FOUND] = { NGX_HTTP_NOT_FOUND, "not_found" },
+static const ngx_uint_t ngx_http_adblock_failures[] = {
+    [ADB_REPORT_NO_MEMORY] = NGX_HTTP_INTERNAL_SERVER_ERROR,
+    [ADB_REPORT_INVALID] = NGX_HTTP_BAD_REQUEST,
+    [ADB_REPORT_NOT_FOUND] = NGX_HTTP_NOT_FOUND,
 };
 
 static const adb_stats_source_t *ngx_http_adblock_fleet;
@@ -180,7 +177,7 @@ ngx_http_adblock_report_or_status(adb_report_t *report, const char *path,
     json_t *json = ngx_http_adblock_make_report(report, adb_cstr(path));
 
     if (json == NULL) {
-        *status = ngx_http_adblock_failures[report->failure].status;
+        *status = ngx_http_adblock_failures[report->failure];
         adb_error_set(err, false, "%s", report->err.text);
     }
 
@@ -199,11 +196,10 @@ ngx_http_adblock_stats_report(const char *path, const json_t *params,
 
 
 adb_status_t
-ngx_http_adblock_stats_rows(const json_t *params,
-                            void (*each)(void *ctx, const json_t *row),
-                            void *ctx, ngx_uint_t *status, adb_error_t *err)
+ngx_http_adblock_stats_csv(const json_t *params, adb_buf_t *out,
+                           ngx_uint_t *status, adb_error_t *err)
 {
-    adb_report_t report = { .params = params, .each_row = each, .ctx = ctx };
+    adb_report_t report = { .params = params, .csv = out };
     json_t      *json =
         ngx_http_adblock_report_or_status(&report, "/api/urls", status, err);
 
@@ -222,14 +218,14 @@ ngx_http_adblock_stats_rows(const json_t *params,
 static ngx_int_t
 ngx_http_adblock_report_work(ngx_http_adblock_call_t *call)
 {
-    adb_report_t report = { .params = call->body };
-    json_t *json = ngx_http_adblock_make_report(&report, adb_cstr(call->data));
+    ngx_uint_t  status;
+    adb_error_t err;
+    json_t     *json =
+        ngx_http_adblock_stats_report(call->data, call->body, &status, &err);
 
     if (json == NULL) {
         return ngx_http_adblock_api_fail(
-            call, ngx_http_adblock_failures[report.failure].status,
-            ngx_http_adblock_failures[report.failure].code, "%s",
-            report.err.text);
+            call, status, ngx_http_adblock_api_code(status), "%s", err.text);
     }
 
     return ngx_http_adblock_api_reply(call, json);
@@ -246,21 +242,9 @@ ngx_http_adblock_report_route(ngx_http_adblock_call_t *call)
     adb_buf_add(&buf, ngx_http_adblock_str(call->name));
     call->data = ngx_http_adblock_take(call->request->pool, &buf).data;
 
-    json_decref(call->body);
-    call->body = json_object();
-
-    for (const char *const *name = adb_report_params; *name; name++) {
-        ngx_str_t value = ngx_http_adblock_api_arg(call, *name);
-
-        if (value.len
-            && json_object_set_new(call->body, *name,
-                                   adb_json_text(ngx_http_adblock_str(value))))
-        {
-            return NGX_ERROR;
-        }
-    }
-
-    if (call->data == NULL) {
+    if (call->data == NULL
+        || ngx_http_adblock_api_params(call, adb_report_params) != NGX_OK)
+    {
         return NGX_ERROR;
     }
 

@@ -98,9 +98,6 @@ bool ngx_http_adblock_zone_await(ngx_http_adblock_zone_t *zone,
 ngx_int_t ngx_http_adblock_stats_start(ngx_cycle_t *cycle);
 void      ngx_http_adblock_stats_stop(ngx_cycle_t *cycle);
 
-/* Hands the worker's batch over now, unless the zone is busy. */
-void ngx_http_adblock_stats_flush(void);
-
 /* At a worker's start: fills a new zone from the snapshot. Blocks. */
 void ngx_http_adblock_snapshot_load(ngx_http_adblock_stats_conf_t *scf,
                                     ngx_log_t                     *log);

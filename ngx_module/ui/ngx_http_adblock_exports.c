@@ -1,7 +1,7 @@
 /*
- * /metrics, /summary.txt and /api/urls.csv. Each gathers replies of the JSON
- * API and has the library lay them out. The statistics are read, and all text
- * is written, in a thread.
+ * /metrics, /summary.txt and /api/urls.csv: what the JSON API tells, laid out
+ * by the library. The statistics are read, and all text is written, in a
+ * thread.
  */
 
 #include "ui/ngx_http_adblock_ui.h"
@@ -10,7 +10,7 @@
 #include "lists/ngx_http_adblock_lists.h"
 #include "report/adb_csv.h"
 #include "report/adb_overview.h"
-#include "stats/ngx_http_adblock_stats_module.h"
+#include "stats/ngx_http_adblock_stats.h"
 
 
 /*
@@ -142,13 +142,6 @@ ngx_http_adblock_ui_summary(ngx_http_adblock_call_t *call)
 }
 
 
-static void
-ngx_http_adblock_csv_row(void *text, const json_t *row)
-{
-    adb_csv_urls_row(text, row);
-}
-
-
 static ngx_int_t
 ngx_http_adblock_csv_write(ngx_http_adblock_call_t *call)
 {
@@ -157,8 +150,7 @@ ngx_http_adblock_csv_write(ngx_http_adblock_call_t *call)
 
     adb_csv_urls_head(&call->text);
 
-    if (ngx_http_adblock_stats_rows(call->body, ngx_http_adblock_csv_row,
-                                    &call->text, &status, &err)
+    if (ngx_http_adblock_stats_csv(call->body, &call->text, &status, &err)
         != ADB_OK)
     {
         return ngx_http_adblock_api_fail(

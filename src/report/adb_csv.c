@@ -7,6 +7,7 @@
 
 #include "base/adb_escape.h"
 
+#include <inttypes.h>
 #include <time.h>
 
 
@@ -33,13 +34,6 @@ adb_csv_text(adb_buf_t *out, adb_str_t text)
 }
 
 
-static long long
-adb_csv_number(const json_t *row, const char *key)
-{
-    return json_integer_value(json_object_get(row, key));
-}
-
-
 void
 adb_csv_urls_head(adb_buf_t *out)
 {
@@ -49,21 +43,20 @@ adb_csv_urls_head(adb_buf_t *out)
 
 
 void
-adb_csv_urls_row(adb_buf_t *out, const json_t *row)
+adb_csv_urls_row(adb_buf_t *out, adb_str_t template, const adb_url_row_t *row)
 {
     char      date[64];
     size_t    len = 0;
-    time_t    seen = adb_csv_number(row, "last_seen");
+    time_t    seen = row->last_seen;
     struct tm utc;
 
     if (seen && gmtime_r(&seen, &utc)) {
         len = strftime(date, sizeof(date), "%FT%TZ", &utc);
     }
 
-    adb_csv_text(out, adb_json_str(json_object_get(row, "template")));
-    adb_buf_printf(
-        out, ",%lld,%lld,%lld,%.*s,%s\r\n", adb_csv_number(row, "requests"),
-        adb_csv_number(row, "blocked"), adb_csv_number(row, "bytes"),
-        ADB_FMT(adb_str(date, len)),
-        json_is_true(json_object_get(row, "lower_bound")) ? "true" : "false");
+    adb_csv_text(out, template);
+    adb_buf_printf(out, ",%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",%.*s,%s\r\n",
+                   row->counts.requests, row->counts.blocked, row->counts.bytes,
+                   ADB_FMT(adb_str(date, len)),
+                   row->lower_bound ? "true" : "false");
 }

@@ -7,14 +7,13 @@
 #define ADB_CSV_H
 
 #include "base/adb_buf.h"
-#include "report/adb_json.h"
+#include "stats/adb_rows.h"
 
 
 /* Both append a line to *out, whose "failed" tells of a lack of memory. */
 
 void adb_csv_urls_head(adb_buf_t *out);
-
-/* "row" is an element of "urls" in the reply of /api/urls. */
-void adb_csv_urls_row(adb_buf_t *out, const json_t *row);
+void adb_csv_urls_row(adb_buf_t           *out, adb_str_t template,
+                      const adb_url_row_t *row);
 
 #endif /* ADB_CSV_H */

@@ -31,9 +31,8 @@ typedef struct {
     const json_t *params; /* an object of strings, or NULL */
     uint32_t      now;
 
-    /* If set, is lent each row of "urls", "tree" and "hot" in their place. */
-    void (*each_row)(void *ctx, const json_t *row);
-    void *ctx;
+    /* If set, takes the rows of "urls" as CSV, in place of the JSON. */
+    adb_buf_t *csv;
 
     /* Why a report is NULL. */
     adb_report_failure_t failure;

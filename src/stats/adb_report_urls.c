@@ -5,6 +5,7 @@
 
 #include "stats/adb_params.h"
 
+#include "report/adb_csv.h"
 #include "stats/adb_mine.h"
 
 #include <stdlib.h>
@@ -142,14 +143,13 @@ adb_view_page(const adb_view_t *view, const adb_rows_t *rows,
     for (size_t i = view->page.offset;
          i < adb_min(rows->count, view->query.needed); i++)
     {
-        json_t *row = adb_row_json(rows, &rows->rows[i]);
+        const adb_url_row_t *row = &rows->rows[i];
 
-        if (row && report->each_row) {
-            report->each_row(report->ctx, row);
-            json_decref(row);
+        if (report->csv) {
+            adb_csv_urls_row(report->csv, adb_row_template(rows, row), row);
 
         } else {
-            array = adb_report_append(array, row);
+            array = adb_report_append(array, adb_row_json(rows, row));
         }
     }
 

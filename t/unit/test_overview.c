@@ -1,4 +1,4 @@
-/* The metrics, the text summary and the CSV, as views of the API's replies. */
+/* The metrics, the text summary and the CSV. */
 
 #include "unit.h"
 
@@ -116,23 +116,32 @@ static void
 csv_cells_are_never_formulas_or_new_rows(void **state)
 {
     static const char *const cases[][2] = {
-        { "{'template': 'http://a.test/*', 'requests': 3, 'blocked': 1,"
-          " 'bytes': 9, 'last_seen': 86461, 'lower_bound': true}",
-          "\"http://a.test/*\",3,1,9,1970-01-02T00:01:01Z,true\r\n" },
-        { "{'template': '/\\',=1;\\''}", "\"/\"\",=1;\"\"\",0,0,0,,false\r\n" },
-        { "{'template': '/a\\r\\n=1'}", "\"/a%0D%0A=1\",0,0,0,,false\r\n" },
-        { "{'template': '=1+1'}", "\"'=1+1\",0,0,0,,false\r\n" },
-        { "{'template': ' @SUM(A1)'}", "\"' @SUM(A1)\",0,0,0,,false\r\n" },
-        { "{'template': '+1'}", "\"'+1\",0,0,0,,false\r\n" },
-        { "{'template': '\\t-1'}", "\"'%09-1\",0,0,0,,false\r\n" },
+        { "http://a.test/*", "\"http://a.test/*\"" },
+        { "/\",=1;\"", "\"/\"\",=1;\"\"\"" },
+        { "/a\r\n=1", "\"/a%0D%0A=1\"" },
+        { "=1+1", "\"'=1+1\"" },
+        { " @SUM(A1)", "\"' @SUM(A1)\"" },
+        { "+1", "\"'+1\"" },
+        { "\t-1", "\"'%09-1\"" },
+    };
+    const adb_url_row_t row = {
+        .counts = { .requests = 3, .blocked = 1, .bytes = 9 },
+        .last_seen = 86461,
+        .lower_bound = true
     };
 
     (void) state;
 
     for (size_t i = 0; i < adb_countof(cases); i++) {
-        adb_buf_t out = render(adb_csv_urls_row, cases[i][0]);
+        adb_buf_t out = { 0 };
+        size_t    len = strlen(cases[i][1]);
 
-        assert_string_equal(out.data, cases[i][1]);
+        adb_csv_urls_row(&out, adb_cstr(cases[i][0]), &row);
+        adb_buf_add_char(&out, '\0');
+
+        assert_memory_equal(out.data, cases[i][1], len);
+        assert_string_equal(out.data + len,
+                            ",3,1,9,1970-01-02T00:01:01Z,true\r\n");
         adb_buf_free(&out);
     }
 }
