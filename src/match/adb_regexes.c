@@ -28,7 +28,7 @@ struct adb_regexes_s {
     adb_list_set_t       spenders; /* the lists whose `spent` is current */
     int64_t              spent[ADB_MAX_LISTS];
     int64_t              share;     /* what is left of the running match's */
-    int64_t              step_cost; /* of each of its items */
+    int64_t              surcharge; /* on each of its long items */
     size_t               position;  /* at its latest item */
     slot_t               slots[];
 };
@@ -41,7 +41,12 @@ meter(pcre2_callout_block *block, void *data)
     ptrdiff_t moved = (ptrdiff_t) (block->current_position - regexes->position);
 
     regexes->position = block->current_position;
-    regexes->share -= regexes->step_cost + labs(moved) / BYTES_PER_STEP;
+    regexes->share -= 1 + labs(moved) / BYTES_PER_STEP;
+
+    /* An item like "a{500}" can read far and then fail where it began. */
+    if (block->next_item_length >= strlen("a{2}")) {
+        regexes->share -= regexes->surcharge;
+    }
 
     return regexes->share < 0 ? PCRE2_ERROR_CALLOUT : 0;
 }
@@ -163,8 +168,7 @@ adb_regexes_match(adb_regexes_t *regexes, unsigned list, uint32_t n,
         return false;
     }
 
-    /* An item like "a{500}" can read far and then fail where it began. */
-    regexes->step_cost = 1 + slot->min_length / (8 * BYTES_PER_STEP);
+    regexes->surcharge = slot->min_length / (8 * BYTES_PER_STEP);
     regexes->share = share;
     regexes->position = 0;
 

@@ -201,6 +201,26 @@ test_runaway_regexes_leave_others_their_turn(void **state)
 
 
 static void
+test_the_longest_plain_regex_matches_what_it_spells(void **state)
+{
+    static char rule[ADB_PATTERN_MAX + 3], url[2 * ADB_PATTERN_MAX] = AD;
+    engine_t   *e;
+
+    (void) state;
+
+    memset(rule, 'e', ADB_PATTERN_MAX);
+    rule[0] = rule[ADB_PATTERN_MAX + 1] = '/';
+    rule[ADB_PATTERN_MAX] = '.';
+    memset(url + strlen(AD), 'e', ADB_PATTERN_MAX);
+    e = engine_of(rule);
+
+    assert_true(blocks(e, 1, url, PAGE));
+
+    engine_free(e);
+}
+
+
+static void
 test_a_tunnel_on_any_port_finds_each_rule_once(void **state)
 {
     engine_t *e = engine_of("||ads.test^\n||ads.test/\n||ads.test:8443^");
@@ -338,6 +358,7 @@ main(void)
         cmocka_unit_test(test_a_full_bucket_sends_rules_to_other_keys),
         cmocka_unit_test(test_a_runaway_regex_gives_up_and_spares_other_rules),
         cmocka_unit_test(test_runaway_regexes_leave_others_their_turn),
+        cmocka_unit_test(test_the_longest_plain_regex_matches_what_it_spells),
         cmocka_unit_test(test_a_tunnel_on_any_port_finds_each_rule_once),
         cmocka_unit_test(test_matching_allocates_nothing),
         cmocka_unit_test(test_a_list_that_fails_leaves_no_trace),
