@@ -450,7 +450,7 @@ def test_hostile_text_stays_text_and_fits_a_phone(proxy, origin, page):
         http="adblock_top words $http_x_word;",
     )
     long = MARKUP + "w" * 300
-    url = origin.url("/'&amp/" + "w" * 300)
+    url = origin.url("/'&amp/" + "word/" * 60)
     assert server.get(url, headers={"X-Word": long}).status == 403
     counted(server, 1)
     page.open(server)
