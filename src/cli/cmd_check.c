@@ -11,6 +11,7 @@
 #include "cli/cli.h"
 #include "cli/redis.h"
 #include "compile/adb_compile.h"
+#include "input/adb_find.h"
 #include "input/adb_input.h"
 #include "match/adb_match.h"
 #include "report/adb_explain.h"
@@ -45,6 +46,7 @@ typedef struct {
     adb_buf_t      out;
     place_t        places[ADB_MAX_LISTS];
     char          *room; /* for one question */
+    uint64_t       line; /* of the input; 0 for an argument */
 } check_t;
 
 
@@ -313,12 +315,12 @@ print_answer(check_t *check, json_t *answer)
 }
 
 
-/* `line` is 0 for an argument. */
 static void
-print_invalid(check_t *check, const char *problem, uint64_t line, adb_str_t url)
+print_invalid(check_t *check, const char *problem, adb_str_t url)
 {
-    if (line) {
-        adb_cli_warn("line %llu: %s", (unsigned long long) line, problem);
+    if (check->line) {
+        adb_cli_warn("line %llu: %s", (unsigned long long) check->line,
+                     problem);
 
     } else {
         adb_cli_warn("%.*s: %s", ADB_FMT(adb_str_head(url, 200)), problem);
@@ -334,13 +336,13 @@ print_invalid(check_t *check, const char *problem, uint64_t line, adb_str_t url)
 
 
 static void
-ask(check_t *check, const adb_question_t *question, uint64_t line)
+ask(check_t *check, const adb_question_t *question)
 {
     adb_request_t request;
     const char   *problem = adb_request_parse(&request, question, check->room);
 
     if (problem) {
-        print_invalid(check, problem, line, question->url);
+        print_invalid(check, problem, question->url);
         return;
     }
 
@@ -367,16 +369,36 @@ flush(check_t *check)
 
     return !check->out.failed
            && (len == 0 || fwrite(check->out.data, 1, len, stdout) == len)
-           && fflush(stdout) == 0;
+           && fflush(stdout) == 0 && !ferror(stdout);
 }
 
 
-static inline adb_str_t
-next_column(adb_str_t *line, adb_str_t otherwise)
+/* Takes a line off *text, in one pass.  Returns how many columns have text. */
+static inline size_t
+cut_columns(adb_str_t *text, adb_question_t *question)
 {
-    adb_str_t column = adb_str_trim(adb_str_cut(line, '\t'));
+    adb_str_t *columns[] = { &question->url, &question->page, &question->type };
+    const char *p = text->data, *end = p + text->len, *stop;
+    size_t      n = 0, filled = 0;
 
-    return column.len ? column : otherwise;
+    do {
+        adb_str_t column;
+
+        stop = adb_find_either(p, end, '\t', '\n');
+        column = adb_str_trim(adb_str(p, (size_t) (stop - p)));
+        filled += column.len > 0;
+
+        if (column.len && n < adb_countof(columns)) {
+            *columns[n] = column;
+        }
+
+        n++;
+        p = stop + (stop < end);
+    } while (stop < end && *stop == '\t');
+
+    *text = adb_str(p, (size_t) (end - p));
+
+    return filled;
 }
 
 
@@ -403,33 +425,48 @@ has_other_separator(adb_str_t url)
 }
 
 
+/* Answers the lines of `text`, which end in LF or with it. */
 static void
-ask_line(check_t *check, const adb_input_line_t *line)
+ask_lines(check_t *check, adb_str_t text)
 {
-    adb_str_t      rest = line->text;
-    adb_question_t question = check->defaults;
+    do {
+        adb_question_t question = check->defaults;
+        size_t         filled = cut_columns(&text, &question);
 
-    if (line->too_long) {
-        print_invalid(check, "the line is too long", line->number, rest);
-        return;
+        check->line++;
+
+        if (filled == 1 && has_other_separator(question.url)) {
+            print_invalid(check, "columns must be separated by tabs",
+                          question.url);
+
+        } else if (filled) {
+            ask(check, &question);
+        }
+
+        if (check->out.len >= OUTPUT_BYTES) {
+            (void) flush(check);
+        }
+    } while (text.len);
+}
+
+
+static void
+ask_batch(check_t *check, adb_input_batch_t batch)
+{
+    adb_str_t line;
+
+    if (batch.too_long) {
+        check->line++;
+        print_invalid(check, "the line is too long", batch.text);
+
+    } else if (batch.lf_only) {
+        ask_lines(check, batch.text);
+
+    } else {
+        while (adb_input_split_line(&batch.text, &line)) {
+            ask_lines(check, line);
+        }
     }
-
-    if (adb_str_trim(rest).len == 0) {
-        return;
-    }
-
-    question.url = next_column(&rest, question.url);
-
-    if (rest.len == 0 && has_other_separator(question.url)) {
-        print_invalid(check, "columns must be separated by tabs", line->number,
-                      rest);
-        return;
-    }
-
-    question.page = next_column(&rest, question.page);
-    question.type = next_column(&rest, question.type);
-
-    ask(check, &question, line->number);
 }
 
 
@@ -437,26 +474,22 @@ ask_line(check_t *check, const adb_input_line_t *line)
 static adb_status_t
 ask_input(check_t *check, adb_error_t *err)
 {
-    adb_input_t     *in = adb_input_open("-", err);
-    adb_status_t     status = in ? ADB_OK : ADB_ERROR;
-    adb_input_line_t line;
+    adb_input_t *in = adb_input_open("-", err);
+    char        *buf = malloc(ADB_INPUT_LINE_LIMIT);
+    adb_status_t status = !in ? ADB_ERROR : buf ? ADB_OK : adb_fail_memory(err);
+    adb_input_batch_t batch;
 
-    while (status == ADB_OK) {
-        if ((check->out.len >= OUTPUT_BYTES || !adb_input_has_line(in))
-            && !flush(check))
-        {
+    while (status == ADB_OK && flush(check)) {
+        status = adb_input_batch(in, buf, &batch, err);
+
+        if (status != ADB_OK || batch.text.data == NULL) {
             break;
         }
 
-        status = adb_input_line(in, &line, err);
-
-        if (status != ADB_OK || line.text.data == NULL) {
-            break;
-        }
-
-        ask_line(check, &line);
+        ask_batch(check, batch);
     }
 
+    free(buf);
     adb_input_close(in);
 
     return status;
@@ -471,7 +504,7 @@ answer_all(check_t *check, char **urls, adb_error_t *err)
 
     for (; *urls; urls++) {
         question.url = adb_str_trim(adb_cstr(*urls));
-        ask(check, &question, 0);
+        ask(check, &question);
     }
 
     (void) flush(check);
