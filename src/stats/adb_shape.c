@@ -271,9 +271,10 @@ adb_holds_uuid(adb_str_t s)
 static bool
 adb_holds_query(adb_str_t s)
 {
-    size_t equals = adb_str_index(s, '='), at = adb_str_index(s, '@');
+    adb_str_t more = adb_str_skip(s, adb_str_index(s, '&'));
+    size_t    equals = adb_str_index(s, '='), at = adb_str_index(s, '@');
 
-    return (equals < s.len && adb_str_index(s, '&') < s.len)
+    return adb_str_index(more, '=') < more.len
            || (at < s.len && adb_str_index(s, ':') < at)
            || (adb_contains_nocase(s, ADB_STR("%3F"))
                && (equals < s.len || adb_contains_nocase(s, ADB_STR("%3D"))));
