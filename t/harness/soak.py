@@ -97,7 +97,8 @@ def peers_of(pid):
 
 class Soak:
     """What the threads share. A broken connection is a fault, unless a killed
-    worker held it, or it was at rest and a reload closed it."""
+    worker held it, it was at rest and a reload closed it, or it was a tunnel
+    to a host that came to be blocked."""
 
     def __init__(self, server):
         self.server = server
@@ -156,6 +157,8 @@ class Soak:
                 self.counts["lost with a killed worker"] += 1
             elif visit.resting and self.reloaded > visit.began:
                 self.counts["closed at rest by a reload"] += 1
+            elif visit.far and 403 in self.verdicts.since(*visit.far):
+                self.counts["tunnels closed by a new rule"] += 1
             else:
                 raise
         finally:
@@ -171,6 +174,7 @@ class Visit:
         self.sock = socket.socket()
         self.port = None
         self.began = time.monotonic()
+        self.far = None  # A tunnel's host, and when it was asked for.
         self.doomed = False
         self.resting = False
 
@@ -207,6 +211,8 @@ class Visit:
         if {success: 200, 403: 403}.get(reply.status) not in right:
             raise Wrong(request, reply.status, right, reply.body[:200])
         blocked = reply.status == 403
+        if not blocked and not self.resting:
+            self.far = host, began
         self.soak.counts["blocked" if blocked else "allowed"] += 1
         self.soak.counts["verdicts during an edit"] += len(right) > 1
         return None if blocked else reply
