@@ -26,13 +26,6 @@
 adb_matcher_t *ngx_http_adblock_matcher(void);
 
 /*
- * Makes the matcher that was last returned, and its image, last as long as
- * "pool".  For a thread's job, say; not for a tunnel, which would pin old
- * rules in memory.  NGX_ERROR when out of memory.
- */
-ngx_int_t ngx_http_adblock_matcher_hold(ngx_pool_t *pool);
-
-/*
  * Adds to *set the lists in "names", which are separated by spaces or commas.
  * If some are not defined it adds the others, points *unknown at the first,
  * and returns NGX_DECLINED.  Valid once the http block has been read

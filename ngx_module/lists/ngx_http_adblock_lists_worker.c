@@ -19,28 +19,23 @@
 struct ngx_http_adblock_rules_s {
     adb_edition_t  edition;
     adb_matcher_t *matcher;
-    ngx_uint_t     holders; /* the worker is one, until "retire" has run */
-    ngx_event_t    retire;
+    ngx_event_t    retire; /* frees them once the current event is over */
 };
 
 
 static void
-ngx_http_adblock_rules_release(void *data)
+ngx_http_adblock_rules_free(ngx_http_adblock_rules_t *rules)
 {
-    ngx_http_adblock_rules_t *rules = data;
-
-    if (--rules->holders == 0) {
-        adb_matcher_free(rules->matcher);
-        adb_edition_close(&rules->edition);
-        ngx_free(rules);
-    }
+    adb_matcher_free(rules->matcher);
+    adb_edition_close(&rules->edition);
+    ngx_free(rules);
 }
 
 
 static void
 ngx_http_adblock_rules_retire(ngx_event_t *ev)
 {
-    ngx_http_adblock_rules_release(ev->data);
+    ngx_http_adblock_rules_free(ev->data);
 }
 
 
@@ -59,7 +54,6 @@ ngx_http_adblock_rules_renew(ngx_http_adblock_lists_conf_t *lcf)
         return NGX_ERROR;
     }
 
-    rules->holders = 1;
     rules->retire.handler = ngx_http_adblock_rules_retire;
     rules->retire.data = rules;
     rules->retire.log = lcf->cycle->log;
@@ -75,7 +69,7 @@ ngx_http_adblock_rules_renew(ngx_http_adblock_lists_conf_t *lcf)
                           err.text);
         }
 
-        ngx_http_adblock_rules_release(rules);
+        ngx_http_adblock_rules_free(rules);
         return NGX_ERROR;
     }
 
@@ -113,25 +107,6 @@ const adb_edition_t *
 ngx_http_adblock_edition(void)
 {
     return &ngx_http_adblock_rules()->edition;
-}
-
-
-ngx_int_t
-ngx_http_adblock_matcher_hold(ngx_pool_t *pool)
-{
-    ngx_pool_cleanup_t       *cleanup = ngx_pool_cleanup_add(pool, 0);
-    ngx_http_adblock_rules_t *rules =
-        ngx_http_adblock_lists_conf(ngx_cycle)->rules;
-
-    if (cleanup == NULL) {
-        return NGX_ERROR;
-    }
-
-    rules->holders++;
-    cleanup->handler = ngx_http_adblock_rules_release;
-    cleanup->data = rules;
-
-    return NGX_OK;
 }
 
 

@@ -385,15 +385,3 @@ adb_roster_source(adb_roster_t *roster)
 {
     return &roster->source;
 }
-
-
-void
-adb_roster_free(adb_roster_t *roster)
-{
-    if (roster) {
-        adb_peers_free(&roster->peers);
-        free(roster->view);
-        free(roster->blank);
-        free(roster);
-    }
-}

@@ -23,9 +23,8 @@ typedef enum {
 } adb_forget_t;
 
 
-/* Does not block. NULL when out of memory; freeing accepts NULL. */
+/* Does not block. Lasts as long as the process; NULL without memory. */
 adb_roster_t *adb_roster_create(adb_fleet_t *fleet);
-void          adb_roster_free(adb_roster_t *roster);
 
 /* The merged statistics, as a source that the roster owns. Does not block. */
 const adb_stats_source_t *adb_roster_source(adb_roster_t *roster);

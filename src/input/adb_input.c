@@ -341,13 +341,6 @@ adb_input_line(adb_input_t *in, adb_input_line_t *line, adb_error_t *err)
 
 
 bool
-adb_input_has_line(const adb_input_t *in)
-{
-    return in->lines.text.len != 0;
-}
-
-
-bool
 adb_input_split_line(adb_str_t *text, adb_str_t *line)
 {
     const char *p, *end;

@@ -63,9 +63,6 @@ uint64_t adb_input_offset(const adb_input_t *in);
 adb_status_t adb_input_line(adb_input_t *in, adb_input_line_t *line,
                             adb_error_t *err);
 
-/* Whether adb_input_line() can answer without waiting for more input. */
-bool adb_input_has_line(const adb_input_t *in);
-
 /*
  * Reads one or more whole lines into buf, which has ADB_INPUT_LINE_LIMIT
  * bytes, so that threads can take turns at one reader.  Split the batch with

@@ -50,13 +50,6 @@ adb_word_between(uint64_t word, uint8_t first, uint8_t last)
 
 
 static inline uint64_t
-adb_word_is(uint64_t word, uint8_t ascii)
-{
-    return adb_word_between(word, ascii, ascii);
-}
-
-
-static inline uint64_t
 adb_word_lower(uint64_t word)
 {
     return word | adb_word_between(word, 'A', 'Z') >> 2;

@@ -376,20 +376,6 @@ adb_image_rule(const adb_image_t *image, adb_rule_id_t rule)
 }
 
 
-bool
-adb_image_find_list(const adb_image_t *image, adb_str_t name, uint32_t *list)
-{
-    for (uint32_t i = 0; i < image->health.lists; i++) {
-        if (adb_str_eq(adb_image_text(image, image->lists[i].name), name)) {
-            *list = i;
-            return true;
-        }
-    }
-
-    return false;
-}
-
-
 const char *
 adb_tier_name(adb_tier_t tier)
 {

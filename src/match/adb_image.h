@@ -91,10 +91,6 @@ const adb_image_health_t *adb_image_health(const adb_image_t *image);
 adb_image_list_t adb_image_list(const adb_image_t *image, uint32_t list);
 adb_image_rule_t adb_image_rule(const adb_image_t *image, adb_rule_id_t rule);
 
-/* False when no list has this name. */
-bool adb_image_find_list(const adb_image_t *image, adb_str_t name,
-                         uint32_t *list);
-
 /* "host", "shortcut", "short_shortcut" and so on, in static memory. */
 const char *adb_tier_name(adb_tier_t tier);
 

@@ -26,13 +26,6 @@ static const struct {
 };
 
 
-adb_str_t
-adb_scheme_name(adb_scheme_t scheme)
-{
-    return adb_str(schemes[scheme].prefix.data, schemes[scheme].prefix.len - 3);
-}
-
-
 static bool
 is_printable(char c)
 {

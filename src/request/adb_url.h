@@ -76,8 +76,5 @@ bool adb_url_assemble(adb_url_t *url, adb_scheme_t scheme, adb_str_t authority,
  */
 size_t adb_url_respell(adb_str_t raw, char *out);
 
-/* "http", "https", "ws" or "wss", in static memory. */
-adb_str_t adb_scheme_name(adb_scheme_t scheme);
-
 
 #endif /* ADB_URL_H */

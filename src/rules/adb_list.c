@@ -51,15 +51,6 @@ typedef struct {
 } reader_t;
 
 
-const char *
-adb_list_syntax_name(adb_list_syntax_t syntax)
-{
-    static const char *const names[] = { "adblock", "hosts", "domains" };
-
-    return names[syntax];
-}
-
-
 static void
 note(reader_t *r, adb_note_kind_t kind, adb_str_t text, const char *reason)
 {

@@ -97,8 +97,5 @@ adb_status_t adb_list_read(const adb_list_source_t  *source,
                            const adb_list_handler_t *handler,
                            adb_list_info_t *info, adb_error_t *err);
 
-/* "adblock", "hosts" or "domains", in static memory. */
-const char *adb_list_syntax_name(adb_list_syntax_t syntax);
-
 
 #endif /* ADB_LIST_H */
