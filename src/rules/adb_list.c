@@ -43,7 +43,7 @@ typedef struct {
     adb_buf_t      joined; /* a continued line */
     adb_buf_t      reason; /* a note's, made printable */
     size_t         bytes;
-    uint32_t       lines[ADB_SYNTAX_DOMAINS + 1];
+    bool           adblock; /* a line has been more than a bare name */
     adb_includes_t includes;
 
     file_t *file; /* the innermost of `files` */
@@ -114,8 +114,6 @@ read_hosts_line(reader_t *r, adb_str_t line)
     adb_str_t names = line;
     adb_str_t address = adb_line_cut_word(&names);
 
-    r->lines[ADB_SYNTAX_HOSTS]++;
-
     while (names.len) {
         adb_str_t name = adb_line_cut_word(&names);
 
@@ -136,11 +134,11 @@ read_network_line(reader_t *r, adb_str_t line)
 {
     adb_parser_t *p = r->parser;
 
-    p->names_only = r->lines[ADB_SYNTAX_ADBLOCK] == 0;
+    p->names_only = !r->adblock;
 
     bool parsed = adb_parse_network(p, line);
 
-    r->lines[p->bare ? ADB_SYNTAX_DOMAINS : ADB_SYNTAX_ADBLOCK] += parsed;
+    r->adblock |= parsed && !p->bare;
 
     return deliver(r, parsed);
 }
@@ -302,7 +300,7 @@ read_line(reader_t *r, adb_str_t line)
         note(r, ADB_NOTE_INVALID, line, "the line is 256 KB or longer");
 
     } else if (kind == ADB_LINE_COSMETIC) {
-        r->lines[ADB_SYNTAX_ADBLOCK]++;
+        r->adblock = true;
         note(r, ADB_NOTE_BROWSER, line,
              "element hiding, scriptlets and HTML filters need a browser");
 
@@ -384,12 +382,6 @@ read_files(reader_t *r)
 
         } else if (read_line(r, line) != ADB_OK) {
             return ADB_ERROR;
-        }
-    }
-
-    for (unsigned i = 0; i < adb_countof(r->lines); i++) {
-        if (r->lines[i] > r->lines[r->info->syntax]) {
-            r->info->syntax = (adb_list_syntax_t) i;
         }
     }
 

@@ -66,24 +66,16 @@ typedef struct {
 } adb_list_handler_t;
 
 
-/* The syntax of most of a list's lines. */
-typedef enum {
-    ADB_SYNTAX_ADBLOCK,
-    ADB_SYNTAX_HOSTS,
-    ADB_SYNTAX_DOMAINS
-} adb_list_syntax_t;
-
 typedef struct {
-    char              title[128];  /* "! Title:", as valid UTF-8, or "" */
-    char              version[64]; /* "! Version:", likewise */
-    uint32_t          expires;     /* "! Expires:" in seconds, or 0 */
-    adb_list_syntax_t syntax;
-    uint32_t          includes; /* files read through !#include */
-    uint32_t          rules;    /* given to the handler */
-    uint32_t          invalid;  /* the notes, by kind */
-    uint32_t          unsupported;
-    uint32_t          browser;
-    uint32_t          excluded;
+    char     title[128];  /* "! Title:", as valid UTF-8, or "" */
+    char     version[64]; /* "! Version:", likewise */
+    uint32_t expires;     /* "! Expires:" in seconds, or 0 */
+    uint32_t includes;    /* files read through !#include */
+    uint32_t rules;       /* given to the handler */
+    uint32_t invalid;     /* the notes, by kind */
+    uint32_t unsupported;
+    uint32_t browser;
+    uint32_t excluded;
 } adb_list_info_t;
 
 

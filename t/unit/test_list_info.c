@@ -48,19 +48,6 @@ expiry_is_in_seconds(void **state)
 }
 
 
-static void
-syntax_is_that_of_most_lines(void **state)
-{
-    (void) state;
-    assert_int_equal(info_of("").syntax, ADB_SYNTAX_ADBLOCK);
-    assert_int_equal(info_of("a.test\n/a\n##.b").syntax, ADB_SYNTAX_ADBLOCK);
-    assert_int_equal(info_of("a.test\n*.b.test\n/a").syntax,
-                     ADB_SYNTAX_DOMAINS);
-    assert_int_equal(info_of("0 a.test\n:: b.test\nc.test").syntax,
-                     ADB_SYNTAX_HOSTS);
-}
-
-
 static adb_status_t
 load(void *ctx, const char *path, adb_str_t *bytes, adb_error_t *err)
 {
@@ -127,7 +114,6 @@ main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_head_gives_title_and_version),
         cmocka_unit_test(expiry_is_in_seconds),
-        cmocka_unit_test(syntax_is_that_of_most_lines),
         cmocka_unit_test(the_caller_can_supply_included_files),
         cmocka_unit_test(a_failing_handler_ends_the_reading),
     };
