@@ -25,7 +25,7 @@ from . import Row
 from .load import Outcome, Proxy, download, hammer, open_tunnels
 from .squid import squid
 
-ROUNDS = 5
+ROUNDS = 11
 FEW = [f"www.site{i}.test" for i in range(50)]
 MANY = [f"www.site{i}.test" for i in range(4000)]
 ADS = [f"ads{i}.test" for i in range(50)]

@@ -111,6 +111,12 @@ ngx_http_adblock_gate_peer(ngx_connection_t *c, adb_addr_t *peer)
     ngx_sockaddr_t sa = { 0 };
     socklen_t      len = sizeof(sa);
 
+    /* What accept() gave is first in the pool; realip points elsewhere. */
+    if ((void *) c->sockaddr == (void *) (c->pool + 1)) {
+        *peer = adb_addr_of_socket(c->sockaddr);
+        return true;
+    }
+
     if (getpeername(c->fd, &sa.sockaddr, &len) == -1) {
         return false;
     }

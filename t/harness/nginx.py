@@ -173,12 +173,14 @@ class Nginx:
             log = self.log()
         finally:
             shutil.rmtree(self.dir, ignore_errors=True)
-        print(log[-6000:])
-        assert not [
+        if "PYTEST_CURRENT_TEST" in os.environ:
+            print(log[-6000:])
+        trouble = [
             line
             for line in TROUBLE.findall(log)
             if not any(re.search(known, line) for known in self.tolerated)
         ]
+        assert not trouble, trouble
 
     def __enter__(self):
         return self
