@@ -46,6 +46,13 @@ def environment():
     )
 
 
+def logs_everywhere(http):
+    """Whether the http block itself, and not only a server, has access_log."""
+    while (outer := re.sub(r"\{[^{}]*\}", "", http)) != http:
+        http = outer
+    return "access_log" in http
+
+
 class Nginx:
     """In a configuration, @DIR@, @PORT@ and @STATUS@ stand for the folder and
     for two ports. Workers run as the current user, unless main names one.
@@ -82,7 +89,7 @@ class Nginx:
     ):
         if os.geteuid() == 0 and not re.search(r"\buser ", main):
             main += "\nuser root;"
-        if "access_log" not in http:
+        if not logs_everywhere(http):
             http = "access_log off;\n" + http
         text = CONFIGURATION.format(module=MODULE, **locals())
         for mark, value in (
