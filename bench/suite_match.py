@@ -65,7 +65,7 @@ def adblock_rust() -> Optional[Engine]:
     except (FileNotFoundError, subprocess.CalledProcessError) as error:
         print(
             f"adblock-rust is left out: {error}\n"
-            "It needs crates.io and a recent cargo, such as rustup installs.",
+            "It needs a recent cargo, such as rustup installs.",
             file=sys.stderr,
         )
         return None

@@ -30,7 +30,7 @@ TARGETS = """
     cdn.jsdelivr.net
     api.example.com/v2/users/{n}/orders
     i.ytimg.com
-    deb.debian.org/debian/dists/bookworm/InRelease
+    mirror.example.org/dists/stable/InRelease
     ib.adnxs.com
     api.example.com/v2/orders/{id}
     www.bbc.co.uk

@@ -57,7 +57,7 @@ static const char adb_default_hosts[] =
     "dl.google.com gvt1.com ospserver.net samsungapps.com "
 
     /* Linux, firmware and Firefox */
-    "deb.debian.org security.debian.org archive.ubuntu.com "
+    "debian.org archive.ubuntu.com "
     "security.ubuntu.com esm.ubuntu.com api.snapcraft.io snapcraftcontent.com "
     "dl.flathub.org mirrors.fedoraproject.org cdn.redhat.com "
     "subscription.rhsm.redhat.com download.opensuse.org fwupd.org "
